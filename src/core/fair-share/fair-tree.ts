@@ -1,12 +1,16 @@
-import type { ShareNode, ShareTree } from './share-tree.ts';
+import type { Algorithm } from '../../model/kinds/policy.ts';
+import { classicFactor } from './classic.ts';
+import { partOfShares, type ShareNode, type ShareTree } from './share-tree.ts';
 
 // Slurm's Fair Tree: siblings are ordered by share over usage, and every user of a better project
 // outranks every user of a worse one.
 
-/** A node's part of its siblings' shares, over its part of their usage. */
-function levelShare({ shares, usage, parent }: ShareNode): number {
+/** A node's part of its siblings' shares, over its part of their usage. `shares: parent` comes first. */
+export function levelShare(node: ShareNode): number {
+  const { shares, sharesParent, usage, parent } = node;
+  if (sharesParent) return Number.POSITIVE_INFINITY;
   if (shares === 0 || !parent) return 0;
-  return usage === 0 ? Number.POSITIVE_INFINITY : shares / parent.childShares / (usage / parent.usage);
+  return usage === 0 ? Number.POSITIVE_INFINITY : partOfShares(node) / (usage / parent.usage);
 }
 
 const isTie = (a: number, b: number): boolean => a === b || Math.abs(a - b) <= 1e-12 * Math.min(a, b);
@@ -40,8 +44,9 @@ export function* rankUsers(nodes: readonly ShareNode[], counts: (node: ShareNode
   }
 }
 
-/** Each user's FairShare factor: 1 for the first, falling by 1 / users with each rank. */
-export function factors(tree: ShareTree): Map<ShareNode, number> {
+/** Each user's FairShare factor. By Fair Tree it is 1 for the first, and falls by 1 / users with each rank. */
+export function factors(tree: ShareTree, algorithm: Algorithm = 'fair-tree'): Map<ShareNode, number> {
+  if (algorithm === 'multifactor') return new Map([...tree.users.values()].map((user) => [user, classicFactor(user)]));
   const result = new Map<ShareNode, number>();
   for (const equals of rankUsers(tree.root.children, () => true)) {
     const factor = 1 - result.size / tree.users.size;

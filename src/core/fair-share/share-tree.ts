@@ -8,11 +8,16 @@ export interface UserUsage {
   usage: number;
 }
 
-/** A project, or a user within one. Users are siblings of their project's child projects. */
+/**
+ * A project, or a user within one. Users are siblings of their project's child projects. A project with
+ * `shares: parent` has no node: what it holds hangs from the project above it.
+ */
 export interface ShareNode {
   project: string;
   user?: string;
   shares: number;
+  /** A user with `shares: parent`, whose `shares` is 0: they stand where their project stands. */
+  sharesParent?: boolean;
   usage: number;
   parent?: ShareNode;
   children: ShareNode[];
@@ -31,7 +36,7 @@ export class ShareTree {
     usages: Iterable<UserUsage>,
   ) {
     for (const [name, spec] of specs) {
-      this.#project(name, new Set());
+      this.project(name);
       for (const user of Object.keys(spec.users ?? {})) this.user(name, user);
     }
     for (const { project, user, usage } of usages) if (specs.has(project)) this.add(this.user(project, user), usage);
@@ -42,11 +47,9 @@ export class ShareTree {
     const key = accountKey(project, user);
     const known = this.users.get(key);
     if (known) return known;
-    const node = attach(this.#project(project, new Set()), {
-      project,
-      user,
-      shares: own(this.specs.get(project)?.users, user) ?? 1,
-    });
+    const shares = own(this.specs.get(project)?.users, user) ?? 1;
+    const part = shares === 'parent' ? { shares: 0, sharesParent: true } : { shares };
+    const node = attach(this.project(project), { project, user, ...part });
     this.users.set(key, node);
     return node;
   }
@@ -55,21 +58,27 @@ export class ShareTree {
     for (let node: ShareNode | undefined = user; node; node = node.parent) node.usage += usage;
   }
 
-  #project(name: string, below: Set<string>): ShareNode {
+  /** The node that a project's users hang from. */
+  project(name: string, below = new Set<string>()): ShareNode {
     const known = this.#projects.get(name);
     if (known) return known;
     const { parent, shares = 1 } = this.specs.get(name) ?? {};
     // Two changes that were each valid can race into a loop of parents; the loop is cut here.
     const nested = parent !== undefined && this.specs.has(parent) && !below.add(name).has(parent);
-    const node = attach(nested ? this.#project(parent, below) : this.root, { project: name, shares });
+    const above = nested ? this.project(parent, below) : this.root;
+    const node = shares === 'parent' ? above : attach(above, { project: name, shares });
     this.#projects.set(name, node);
     return node;
   }
 }
 
-function attach(parent: ShareNode, fields: Pick<ShareNode, 'project' | 'user' | 'shares'>): ShareNode {
+function attach(parent: ShareNode, fields: Pick<ShareNode, 'project' | 'user' | 'shares' | 'sharesParent'>): ShareNode {
   const node: ShareNode = { ...fields, usage: 0, parent, children: [], childShares: 0 };
   parent.children.push(node);
   parent.childShares += node.shares;
   return node;
 }
+
+/** A node's part of its siblings' shares. */
+export const partOfShares = ({ shares, parent }: ShareNode): number =>
+  parent && shares > 0 ? shares / parent.childShares : 0;

@@ -3,12 +3,11 @@ import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { parseTime } from '../quantity.ts';
 
+const algorithm = z.enum(['fair-tree', 'multifactor']);
+export type Algorithm = z.infer<typeof algorithm>;
+
 export const policySpec = z.strictObject({
-  algorithm: z
-    .enum(['fair-tree'], {
-      error: ({ input }) => (input === 'multifactor' ? 'multifactor is not available yet; use fair-tree' : undefined),
-    })
-    .optional(),
+  algorithm: algorithm.optional(),
   halfLife: field.duration.optional(),
   weights: field
     .recordOf(field.resourceName, field.numeric(z.number().min(0).max(1e12)), LIMITS.resourceNames)
@@ -23,6 +22,7 @@ export const policySpec = z.strictObject({
 export type PolicySpec = z.infer<typeof policySpec>;
 
 export interface Policy {
+  algorithm: Algorithm;
   halfLifeMs: number;
   weights: Readonly<Record<string, number>> | undefined;
   graceMs: number;
@@ -34,6 +34,7 @@ export interface Policy {
 
 export function policyOf(spec: PolicySpec = {}): Policy {
   return {
+    algorithm: spec.algorithm ?? 'fair-tree',
     halfLifeMs: parseTime(spec.halfLife ?? '7d'),
     weights: Object.keys(spec.weights ?? {}).length > 0 ? spec.weights : undefined,
     graceMs: parseTime(spec.gracePeriod ?? '10s'),

@@ -3,7 +3,10 @@ import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { own } from '../records.ts';
 
-const shares = field.numeric(z.number().min(0).max(1e12));
+/** As in Slurm, `parent` takes no share of its own, and draws on that of the project above. */
+const shares = z.union([field.numeric(z.number().min(0).max(1e12)), z.literal('parent')], {
+  error: ({ input }) => (input == null ? undefined : 'must be a number, or parent'),
+});
 
 export const projectSpec = z
   .strictObject({
