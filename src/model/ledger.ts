@@ -123,12 +123,26 @@ export interface Account {
   advanced: number;
 }
 
+/** The state of a queue that is not open: the pool's, or that of a project with its children. */
+export interface Gate {
+  project?: string;
+  /** Paused, it takes slices and grants none. Draining, it takes none and serves those that wait. */
+  state: 'paused' | 'draining';
+  /** The drain rejects those that wait as well. */
+  rejects?: true;
+  /** The operator, and the operator's words. */
+  by: string;
+  reason?: string;
+  since: number;
+}
+
 /** An outcome: the whole new record, or none where it is removed. Replay needs no policy. */
 export type Change =
   | { type: 'topology'; spec?: TopologySpec }
   | { type: 'policy'; spec?: PolicySpec }
   | { type: 'project'; name: string; spec?: ProjectSpec }
   | { type: 'runner'; id: string; runner?: RunnerRecord }
+  | { type: 'gate'; project?: string; gate?: Gate }
   | { type: 'account'; account: Account }
   | { type: 'slice'; slice: SliceRecord };
 

@@ -11,12 +11,7 @@ import { findDocument, sliceStatus } from '../documents/read.ts';
 import type { Due, Key, Services } from '../ports.ts';
 import { dueFor, expiring, IS_NEW, sendHint, sha256, waitBriefly } from '../storage/items.ts';
 import { type Packed, pack, unpack } from '../storage/packed.ts';
-
-/** A question changes nothing, so `placement` answers it without a ledger entry. */
-export interface Question {
-  action: 'explain';
-  uid: string;
-}
+import type { Question, Reply, Topic } from './questions.ts';
 
 /** A request that only `placement` can answer, stored under the caller's idempotency key. */
 export interface CommandItem extends Key, Due {
@@ -52,6 +47,17 @@ export async function ask<T>(
   return stored?.answer && unpack<T>(store, stored.answer);
 }
 
+/** Puts a question to a pool, and answers the caller with what the pool says. */
+export async function relay<T extends Topic>(
+  call: OpenCall,
+  pool: string,
+  question: Question<T>,
+): Promise<ApiResponse> {
+  const reply = await ask<Reply<T>>(call, pool, question as Question);
+  if (reply?.fault !== undefined) throw new Denied(409, 'internal-error', `the pool could not answer: ${reply.fault}`);
+  return okUnless(!reply, reply?.answer ?? {});
+}
+
 function leaseAnswer(verdict: Verdict | undefined): ApiResponse {
   if (verdict?.refusal) throw new Denied(409, verdict.refusal.code, verdict.refusal.message);
   return okUnless(!verdict, { endsAt: verdict?.endsAt === undefined ? undefined : formatInstant(verdict.endsAt) });
@@ -82,10 +88,11 @@ export async function redeemTicket(call: OpenCall): Promise<ApiResponse> {
 export async function explainSlice(call: Call): Promise<ApiResponse> {
   const item = await findDocument(call, 'Slice');
   const isKnown = !sliceIsOver(item) && !(isPending(item) && item.action === 'create');
-  const answer = isKnown
-    ? await ask<Partial<Explanation>>(call, must(item.pool, 'pool'), { action: 'explain', uid: item.uid })
+  const reply = isKnown
+    ? await ask<Reply<'explain'>>(call, must(item.pool, 'pool'), { action: 'explain', uid: item.uid })
     : {};
-  if (!answer) return okUnless(true, {});
+  if (!reply) return okUnless(true, {});
+  // Where the pool has no answer, the slice's status is better than none.
   const { phase, reason, simulated } = await sliceStatus(call.services.store, item);
-  return ok({ phase, reason, simulated, ...answer } satisfies Explanation);
+  return ok({ phase, reason, simulated, ...reply.answer } satisfies Explanation);
 }

@@ -8,7 +8,8 @@ import type { Key, Services, Store } from '../ports.ts';
 import { hasNews, type RunnerItem, runnerKey } from '../runners/items.ts';
 import { DUE_PER_RUN, dueItems, dueShard, inParallel, keyOf } from '../storage/items.ts';
 import { DamagedValue, unpack } from '../storage/packed.ts';
-import type { CommandItem, Question } from './commands.ts';
+import type { CommandItem } from './commands.ts';
+import { isQuestion, type Question } from './questions.ts';
 
 /** An input, with the stored item that it came from. */
 export interface Taken {
@@ -20,7 +21,7 @@ export interface Taken {
 export interface Intake {
   taken: Taken[];
   runners: Map<Input, RunnerItem>;
-  questions: { key: Key; uid: string }[];
+  questions: { key: Key; question: Question }[];
   /** Items that could not be read, and why. */
   unreadable: { ref: InputRef; generation: number; error: unknown }[];
   sightings: Map<string, Sighting>;
@@ -48,7 +49,7 @@ async function documentInput(store: Store, item: DocumentItem): Promise<Input> {
 
 async function commandInput(store: Store, item: CommandItem): Promise<Input | Question> {
   const command = await unpack<Command | Question>(store, item.command);
-  return command.action === 'explain' ? command : { type: 'command', command };
+  return isQuestion(command) ? command : { type: 'command', command };
 }
 
 /** Reads what a cycle at `now` takes in. The replica must be caught up, and its receipts delivered, first. */
@@ -100,7 +101,7 @@ export async function gather(
     const origin = { ref, generation: isCommand ? 1 : item.generation };
     try {
       const input = isCommand ? await commandInput(store, item) : await documentInput(store, item);
-      if ('action' in input && input.action === 'explain') intake.questions.push({ key: keyOf(item), uid: input.uid });
+      if ('action' in input && isQuestion(input)) intake.questions.push({ key: keyOf(item), question: input });
       else intake.taken.push({ input, ...origin });
     } catch (error) {
       if (!(error instanceof DamagedValue)) throw error;

@@ -1,6 +1,5 @@
 import type { Context } from '../../core/pool/draft.ts';
 import { type CycleResult, runCycle } from '../../core/scheduler/cycle.ts';
-import { explain } from '../../core/scheduler/explain.ts';
 import { type InputRef, LEDGER_VERSION, type Receipt } from '../../model/ledger.ts';
 import type { Hint } from '../../model/manifest.ts';
 import { SECOND } from '../../model/quantity.ts';
@@ -16,6 +15,7 @@ import { inParallel, sendHint } from '../storage/items.ts';
 import { answerCommand } from './commands.ts';
 import { gather, type Intake } from './inputs.ts';
 import { observeCycle } from './observe.ts';
+import { answerTo, type Question, type Reply } from './questions.ts';
 import { answerRunner, deliverReceipts, markRunners } from './receipts.ts';
 
 const CYCLE_MS = 5 * SECOND;
@@ -102,8 +102,8 @@ export class Placer {
     const heard = [...intake.runners].flatMap(([input, item]) => (result.verdicts.has(input) ? [item] : []));
     await inParallel(heard, (item) => answerRunner(services, replica, item, now));
     const marked = await markRunners(services, replica, changes, new Set(heard.map(({ sk }) => sk)));
-    await inParallel(intake.questions, ({ key, uid }) =>
-      answerCommand(services, key, this.#explain(replica, context, uid)),
+    await inParallel(intake.questions, ({ key, question }) =>
+      answerCommand(services, key, this.#reply(replica, context, question)),
     );
     return intake.more || marked || (worthAnEntry && nextDeadline !== undefined && nextDeadline <= clock.now());
   }
@@ -117,13 +117,12 @@ export class Placer {
     return { seq: head.seq + 1, now, images, ranking };
   }
 
-  /** An empty answer leaves the caller with the slice's status, which is better than a question that stops the pool. */
-  #explain({ state, pool }: Replica, context: Context, uid: string): object {
+  #reply({ state, pool }: Replica, context: Context, question: Question): Reply {
     try {
-      return explain(state, context, uid) ?? {};
+      return { answer: answerTo(state, context, question) };
     } catch (error) {
-      this.services.log.error('a question was set aside', { pool: pool.name, slice: uid, error });
-      return {};
+      this.services.log.error('a question was set aside', { pool: pool.name, question, error });
+      return { fault: messageOf(error) };
     }
   }
 }

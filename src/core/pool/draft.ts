@@ -18,6 +18,8 @@ function keyOf(change: Change): string {
       return `project ${change.name}`;
     case 'runner':
       return `runner ${change.id}`;
+    case 'gate':
+      return `gate ${change.project ?? ''}`;
     case 'account':
       return `account ${accountKey(change.account.project, change.account.user)}`;
     case 'slice':

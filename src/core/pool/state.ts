@@ -2,7 +2,14 @@ import { OrderedSet } from 'js-sdsl';
 import { type Policy, type PolicySpec, policyOf } from '../../model/kinds/policy.ts';
 import type { ProjectSpec } from '../../model/kinds/project.ts';
 import type { TopologySpec } from '../../model/kinds/topology.ts';
-import { type Account, type Change, holdsCapacity, type RunnerRecord, type SliceRecord } from '../../model/ledger.ts';
+import {
+  type Account,
+  type Change,
+  type Gate,
+  holdsCapacity,
+  type RunnerRecord,
+  type SliceRecord,
+} from '../../model/ledger.ts';
 import { compareText, ensure } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { accountKey } from '../fair-share/usage.ts';
@@ -12,6 +19,9 @@ import { Queue } from './queue.ts';
 import { deadlineOf, isSpent, isWaiting } from './slices.ts';
 
 export type Undo = () => void;
+
+/** The key of the pool's own gate, which no project can have for a name. */
+export const WHOLE_POOL = '';
 
 interface Layout {
   spec: TopologySpec | undefined;
@@ -38,6 +48,7 @@ function setOrDelete<V>(map: Map<string, V>, key: string, value: V | undefined):
 export class PoolState {
   readonly projects = new Map<string, ProjectSpec>();
   readonly runners = new Map<string, RunnerRecord>();
+  readonly gates = new Map<string, Gate>();
   readonly accounts = new Map<string, Account>();
   readonly slices = new Map<string, SliceRecord>();
   readonly queue = new Queue();
@@ -113,6 +124,10 @@ export class PoolState {
         );
       case 'runner':
         return swap(this.runners.get(change.id), change.runner, (runner) => this.#putRunner(change.id, runner));
+      case 'gate': {
+        const key = change.project ?? WHOLE_POOL;
+        return swap(this.gates.get(key), change.gate, (gate) => setOrDelete(this.gates, key, gate));
+      }
       case 'account': {
         const key = accountKey(change.account.project, change.account.user);
         return swap(this.accounts.get(key), change.account, (account) => setOrDelete(this.accounts, key, account));
@@ -133,6 +148,7 @@ export class PoolState {
       { type: 'policy', spec: this.#policySpec },
       ...sorted(this.projects).map(([name, spec]): Change => ({ type: 'project', name, spec })),
       ...sorted(this.runners).map(([id, runner]): Change => ({ type: 'runner', id, runner })),
+      ...sorted(this.gates).map(([, gate]): Change => ({ type: 'gate', project: gate.project, gate })),
       ...sorted(this.accounts).map(([, account]): Change => ({ type: 'account', account })),
       ...sorted(this.slices).map(([, slice]): Change => ({ type: 'slice', slice })),
     ];

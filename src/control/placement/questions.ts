@@ -1,0 +1,33 @@
+import type { Context } from '../../core/pool/draft.ts';
+import type { PoolState } from '../../core/pool/state.ts';
+import { explain } from '../../core/scheduler/explain.ts';
+import { own } from '../../model/records.ts';
+
+type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms) => Answer;
+
+/**
+ * What `placement` answers from a pool's state. A question changes nothing, so it needs no ledger entry.
+ * Terms and answers are stored as JSON, and whoever asks has checked the caller's rights.
+ */
+const QUESTIONS = {
+  explain: (state, context, { uid }: { uid: string }) => explain(state, context, uid),
+} satisfies Record<string, Answerer<never, unknown>>;
+
+export type Topic = keyof typeof QUESTIONS;
+export type Question<T extends Topic = Topic> = { action: T } & {
+  [Each in T]: { action: Each } & Parameters<(typeof QUESTIONS)[Each]>[2];
+}[T];
+export type Answer<T extends Topic> = ReturnType<(typeof QUESTIONS)[T]>;
+
+/** A question that throws has a `fault` for its reply, and does not stop the pool. */
+export interface Reply<T extends Topic = Topic> {
+  answer?: Answer<T>;
+  fault?: string;
+}
+
+export const isQuestion = (request: { action: string }): request is Question =>
+  own(QUESTIONS, request.action) !== undefined;
+
+export function answerTo(state: PoolState, context: Context, question: Question): Answer<Topic> {
+  return (QUESTIONS[question.action] as Answerer<Question, Answer<Topic>>)(state, context, question);
+}
