@@ -7,6 +7,7 @@ import { addInitCommand } from './commands/init.ts';
 import { addOfflineCommands } from './commands/offline.ts';
 import { addOperationsCommands } from './commands/operations.ts';
 import { addServeCommands } from './commands/serve.ts';
+import { addSimulateCommand } from './commands/simulate.ts';
 import { addSliceCommands } from './commands/slices.ts';
 import { EXIT, failureOf } from './exit.ts';
 import { note, print } from './output.ts';
@@ -22,6 +23,7 @@ function buildProgram(): Command {
   addInitCommand(program);
   addImportCommand(program);
   addOfflineCommands(program);
+  addSimulateCommand(program);
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSliceCommands(program);

@@ -10,6 +10,8 @@ export interface Context {
   now: number;
   images: ReadonlyMap<string, ImageSpec>;
   ranking: Ranking | undefined;
+  /** Leaves a draft's changes in the state. Only for a pool without a ledger, whose cycles cannot fail to commit. */
+  keep?: boolean;
 }
 
 function keyOf(change: Change): string {
@@ -59,7 +61,7 @@ export class Draft implements Context {
     try {
       return decide(draft);
     } finally {
-      draft.#rollBack(0);
+      if (!context.keep) draft.#rollBack(0);
     }
   }
 

@@ -1,0 +1,89 @@
+import { API_VERSION, type Document } from '../../model/documents.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Reason } from '../../model/problems.ts';
+import { DAY, parseAmounts } from '../../model/quantity.ts';
+import { ensure, must } from '../../model/records.ts';
+import type { DocumentInput, PoolKind } from '../scheduler/inputs.ts';
+import { projectName } from './setup.ts';
+import type { Entry, Job, Outcome, Run, Skipped } from './trace.ts';
+import { creation, VirtualPool } from './virtual-pool.ts';
+
+export interface SimulationOptions {
+  /** Stops this long after the first submission. */
+  untilMs?: number;
+  /** Told how many jobs have started or been skipped so far. */
+  onProgress?(decided: number): void;
+}
+
+/** Why an entry would not get as far as the scheduler. */
+function whyUnusable({ submitAt, runtimeMs = 0, durationMs = 0, count = 0, resources }: Entry): Reason | undefined {
+  if (runtimeMs <= 0) return { code: 'no-run-time', message: 'it has no positive run time' };
+  if (count <= 0 || !Object.values(parseAmounts(resources)).some((amount) => amount > 0))
+    return { code: 'no-size', message: 'it has no positive size' };
+  if (submitAt === undefined) return { code: 'no-submit-time', message: 'its submit time is unknown' };
+  if (count > LIMITS.instancesPerSlice)
+    return {
+      code: 'too-large',
+      message: `has ${count} instances; the limit for one slice is ${LIMITS.instancesPerSlice}`,
+    };
+  if (durationMs > LIMITS.durationDays * DAY)
+    return { code: 'too-long', message: `asks for more than the longest duration, ${LIMITS.durationDays}d` };
+  return undefined;
+}
+
+/** A slice's uid is its job's place in line, padded, since uids break ties of age as text. */
+function submission(job: Job, index: number): DocumentInput {
+  const uid = String(index).padStart(9, '0');
+  const metadata = { name: uid, project: projectName(job.project), owner: job.user };
+  const spec = { duration: `${job.durationMs}ms`, groups: { main: { count: job.count, resources: job.resources } } };
+  return creation({ apiVersion: API_VERSION, kind: 'Slice', metadata, spec }, uid, job.submitAt);
+}
+
+/** Submits each job as a slice at its time, to the pool that `setup` describes. The same input gives the same outcome. */
+export function simulate(
+  entries: readonly Entry[],
+  setup: readonly Document<PoolKind>[],
+  { untilMs = Number.POSITIVE_INFINITY, onProgress }: SimulationOptions = {},
+): Outcome {
+  const runs: Run[] = [];
+  const skipped = new Map<string, Skipped>();
+  let decided = 0;
+  const skip = ({ id }: Entry, { code, message }: Reason): void => {
+    ensure(skipped, code, () => ({ code, jobs: 0, id, message })).jobs++;
+    decided++;
+  };
+  const isJob = (entry: Entry): entry is Job => {
+    const reason = whyUnusable(entry);
+    if (reason) skip(entry, reason);
+    return !reason;
+  };
+  const jobs = entries.filter(isJob).sort((a, b) => a.submitAt - b.submitAt);
+  const jobOf = ({ uid }: { uid: string }): Job => must(jobs[Number(uid)], `job ${uid}`);
+
+  const beganAt = jobs[0]?.submitAt ?? 0;
+  const stopAt = beganAt + untilMs;
+  const pool = new VirtualPool(setup, beganAt, {
+    rejected: (slice) => skip(jobOf(slice), slice.reason),
+    granted: (slice) => {
+      const [job, { grantedAt, endsAt }] = [jobOf(slice), must(slice.lease, 'lease')];
+      const endAt = Math.min(grantedAt + job.runtimeMs, endsAt);
+      runs.push({ job, startAt: grantedAt, endAt: Math.min(endAt, stopAt), hosts: slice.instances.map(hostOf) });
+      decided++;
+      return endAt;
+    },
+  });
+
+  // Once every job is decided, the ends that are left can change nothing.
+  for (let next = 0; decided < entries.length; ) {
+    const now = Math.min(jobs[next]?.submitAt ?? Number.POSITIVE_INFINITY, pool.nextAt);
+    if (now >= stopAt) break;
+    const submitted: DocumentInput[] = [];
+    for (let job = jobs[next]; job?.submitAt === now; job = jobs[++next]) submitted.push(submission(job, next));
+    pool.advance(now, submitted);
+    onProgress?.(decided);
+  }
+  const queued = [...pool.state.slices.values()].filter(({ phase }) => phase === 'Queued').map(jobOf);
+  return { jobs: entries.length, runs, skipped: [...skipped.values()], queued };
+}
+
+const hostOf = ({ host }: { host: string }): string => host;

@@ -1,0 +1,89 @@
+import type { Entry, Trace } from '../core/simulation/trace.ts';
+import { MOST_PROBLEMS } from '../model/problems.ts';
+import { SECOND } from '../model/quantity.ts';
+import { plural } from '../model/records.ts';
+import { type Fault, fault, ImportError } from './inventory.ts';
+
+// The Standard Workload Format of the Parallel Workloads Archive: a line of 18 numbers for each job.
+
+const FIELDS = [
+  'job number',
+  'submit time',
+  'wait time',
+  'run time',
+  'allocated processors',
+  'average cpu time',
+  'used memory',
+  'requested processors',
+  'requested time',
+  'requested memory',
+  'status',
+  'user',
+  'group',
+  'executable',
+  'queue',
+  'partition',
+  'preceding job',
+  'think time',
+] as const;
+type Field = (typeof FIELDS)[number];
+
+const UNKNOWN = -1;
+const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const MOST_SECONDS = 1e12;
+const ONE_CPU = { cpu: 1 };
+
+function entryOf(words: readonly string[], line: number): Entry {
+  if (words.length !== FIELDS.length)
+    throw fault(`has ${plural(words.length, 'field')}, and a job has ${FIELDS.length}`, line);
+  const damaged = words.findIndex((word) => !NUMBER.test(word));
+  if (damaged >= 0)
+    throw fault(
+      `"${words[damaged]?.slice(0, 40)}" is not a number; write -1 where it is unknown`,
+      line,
+      FIELDS[damaged],
+    );
+
+  const number = (field: Field): number => Number(words[FIELDS.indexOf(field)]);
+  const refuse = (field: Field, cause: string): ImportError => fault(`${number(field)} ${cause}`, line, field);
+  const time = (field: Field): number => {
+    if (number(field) > MOST_SECONDS) throw refuse(field, 'is too large for a time in seconds');
+    return Math.round(number(field) * SECOND);
+  };
+  const size = number('requested processors') > 0 ? 'requested processors' : 'allocated processors';
+  if (!Number.isInteger(number(size))) throw refuse(size, 'is not a whole number');
+  if (number('submit time') < 0 && number('submit time') !== UNKNOWN) throw refuse('submit time', 'is negative');
+  return {
+    id: words[0] ?? '',
+    project: words[FIELDS.indexOf('group')] ?? '',
+    user: words[FIELDS.indexOf('user')] ?? '',
+    submitAt: number('submit time') === UNKNOWN ? undefined : time('submit time'),
+    durationMs: time(time('requested time') > 0 ? 'requested time' : 'run time'),
+    runtimeMs: time('run time'),
+    count: number(size),
+    resources: ONE_CPU,
+  };
+}
+
+/** The number in a header line such as `; MaxProcs: 100`, unless it is unknown. */
+function headerValue(text: string, name: string): number | undefined {
+  const [, value] =
+    new RegExp(String.raw`^[^\S\r\n]*;+[ \t]*${name}[ \t]*:[ \t]*(\d+)(?![.,]?\d)`, 'im').exec(text) ?? [];
+  return Number(value) > 0 ? Number(value) : undefined;
+}
+
+export function readSwf(text: string): Trace {
+  const entries: Entry[] = [];
+  const faults: Fault[] = [];
+  for (const [i, line] of text.split(/\r\n?|\n/).entries()) {
+    const data = line.replace(/;.*/s, '').trim();
+    try {
+      if (data !== '') entries.push(entryOf(data.split(/\s+/), i + 1));
+    } catch (error) {
+      if (!(error instanceof ImportError)) throw error;
+      if (faults.push(...error.faults) >= MOST_PROBLEMS) break;
+    }
+  }
+  if (faults.length > 0) throw new ImportError(faults);
+  return { entries, cpus: headerValue(text, 'MaxProcs'), notes: [] };
+}
