@@ -1,6 +1,6 @@
 import type { DriverName } from '../../model/fields.ts';
-import { countOf, type PlacementSpec, type SliceSpec } from '../../model/kinds/slice.ts';
-import { listChoices, type Problem } from '../../model/problems.ts';
+import { countOf, type PlacementSpec, type SlicePlacementSpec, type SliceSpec } from '../../model/kinds/slice.ts';
+import { listChoices, type Path, type Problem } from '../../model/problems.ts';
 import { type Amounts, parseAmounts } from '../../model/quantity.ts';
 import { own } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
@@ -13,6 +13,8 @@ export interface Demand {
   count: number;
   amounts: Amounts;
   rules: PlacementSpec;
+  /** The rules of its slice as a whole, the same for each of the slice's groups. */
+  slice?: SlicePlacementSpec;
   /** The hosts of the group's instances that are already there. */
   standing: readonly Host[];
   /** The drivers that can start its image. Without an image, any host will do. */
@@ -25,6 +27,7 @@ export function demandsOf(spec: SliceSpec): Demand[] {
     count: countOf(groupSpec),
     amounts: parseAmounts(groupSpec.resources ?? { cpu: 1 }),
     rules: groupSpec.placement ?? {},
+    slice: spec.placement,
     standing: [],
   }));
 }
@@ -40,18 +43,23 @@ export const canStart = (host: Host, { drivers }: Demand): boolean => drivers?.i
 /** Zones and levels that a slice names and its pool lacks. Paths start at the slice's spec. */
 export function unknownPlaces(spec: SliceSpec, tree: ZoneTree): Problem[] {
   const problems: Problem[] = [];
+  const checkLevels = (at: Path, levels: Record<string, string | undefined>): void => {
+    for (const [rule, level] of Object.entries(levels)) {
+      if (level === undefined || tree.levels.includes(level)) continue;
+      problems.push({ path: [...at, rule], message: `unknown level "${level}" (${listChoices(tree.levels)})` });
+    }
+  };
   for (const [group, { placement = {} }] of Object.entries(spec.groups)) {
     const at = ['groups', group, 'placement'];
-    placement.within?.forEach((zone, i) => {
+    const { within, spread, balance, together } = placement;
+    within?.forEach((zone, i) => {
       if (!tree.zone(zone)) problems.push({ path: [...at, 'within', i], message: unknownZone(zone, tree) });
     });
-    for (const rule of ['spread', 'together'] as const) {
-      const level = placement[rule];
-      if (level !== undefined && !tree.levels.includes(level)) {
-        problems.push({ path: [...at, rule], message: `unknown level "${level}" (${listChoices(tree.levels)})` });
-      }
-    }
+    checkLevels(at, { spread, balance, together });
   }
+  spec.placement?.between?.forEach(({ apart, together }, i) => {
+    checkLevels(['placement', 'between', i], { apart, together });
+  });
   return problems;
 }
 

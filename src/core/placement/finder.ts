@@ -37,7 +37,11 @@ export class Finder {
     for (let i = this.#zonesBefore(from); ; i++) {
       const zone = this.zones[i];
       if (!zone || zone.from >= to) return undefined;
-      const host = ground.room.firstFit(Math.max(from, zone.from), Math.min(to, zone.to), demand.amounts, suits);
+      const host = ground.room.firstFit(Math.max(from, zone.from), Math.min(to, zone.to), {
+        amounts: demand.amounts,
+        times: 1,
+        suits,
+      });
       if (host) return host;
     }
   }

@@ -1,68 +1,120 @@
 import type { Amounts } from '../../model/quantity.ts';
+import { type Kind, kindsOf } from './kinds.ts';
+import { countLeading } from './sorted.ts';
 import type { Host, ZoneTree } from './tree.ts';
+
+/** What a search asks of a host. */
+export interface Wish {
+  amounts: Amounts;
+  /** Room for so many instances. */
+  times: number;
+  suits(host: Host): boolean;
+}
 
 /**
  * What is free on each host. Per resource, a binary tree over the hosts keeps the most that any one
  * host below has free, so a search skips full zones whole, however wide or deep the topology is.
+ * Hosts of one kind are side by side in it, so a search of one kind is not misled by room on another.
  */
 export class Room {
+  readonly kinds: readonly Kind[];
   readonly #leaves: number;
+  /** By host number. */
+  readonly #leafOf: Int32Array;
   readonly #most = new Map<string, Float64Array>();
+  readonly #columns: Float64Array[];
 
   /** Starts with every host empty. */
   constructor(readonly tree: ZoneTree) {
+    this.kinds = kindsOf(tree);
     this.#leaves = 2 ** Math.ceil(Math.log2(Math.max(1, tree.hosts.length)));
+    this.#leafOf = new Int32Array(tree.hosts.length);
+    let leaf = this.#leaves;
+    for (const { hosts } of this.kinds) for (const host of hosts) this.#leafOf[host.from] = leaf++;
     for (const resource of Object.keys(tree.total)) {
       const most = new Float64Array(2 * this.#leaves);
-      for (const host of tree.hosts) most[this.#leaves + host.from] = host.capacity[resource] ?? 0;
+      for (const host of tree.hosts) most[this.#leaf(host)] = host.capacity[resource] ?? 0;
       for (let node = this.#leaves - 1; node > 0; node--) summarize(most, node);
       this.#most.set(resource, most);
     }
+    this.#columns = [...this.#most.values()];
   }
 
   free(host: Host, resource: string): number {
-    return this.#most.get(resource)?.[this.#leaves + host.from] ?? 0;
+    return this.#most.get(resource)?.[this.#leaf(host)] ?? 0;
   }
 
-  /** How many instances of `need` fit on `host`. */
+  /** How many instances of `need` fit on `host`. None do while it has given out more of anything than it may. */
   fits(host: Host, need: Amounts): number {
+    const leaf = this.#leaf(host);
+    for (const most of this.#columns) if ((most[leaf] ?? 0) < 0) return 0;
     let count = Number.POSITIVE_INFINITY;
-    for (const [resource, amount] of Object.entries(need)) {
+    for (const resource in need) {
+      const amount = need[resource] ?? 0;
+      if (amount > (host.physical[resource] ?? 0)) return 0;
       if (amount > 0) count = Math.min(count, Math.floor(this.free(host, resource) / amount));
     }
-    return Math.max(0, count);
+    return count;
   }
 
   /** Takes `times` × `amounts` from a host. A negative `times` gives it back. */
   take(host: Host, amounts: Amounts, times: number): void {
-    for (const [resource, amount] of Object.entries(amounts)) {
+    const leaf = this.#leaf(host);
+    for (const resource in amounts) {
       const most = this.#most.get(resource);
       if (!most) continue;
-      const leaf = this.#leaves + host.from;
-      most[leaf] = (most[leaf] ?? 0) - amount * times;
-      for (let node = leaf >> 1; node > 0; node >>= 1) summarize(most, node);
+      most[leaf] = (most[leaf] ?? 0) - (amounts[resource] ?? 0) * times;
+      let node = leaf >> 1;
+      while (node > 0 && summarize(most, node)) node >>= 1;
     }
   }
 
-  /** The first host numbered from `from` up to `to` that has room for `need`, and that `suits`. */
-  firstFit(from: number, to: number, need: Amounts, suits: (host: Host) => boolean): Host | undefined {
-    const wanted = Object.entries(need)
-      .filter(([, amount]) => amount > 0)
-      .map(([resource, amount]) => ({ most: this.#most.get(resource), amount }));
-    const search = (node: number, low: number, high: number): Host | undefined => {
-      if (high <= from || low >= to || wanted.some(({ most, amount }) => (most?.[node] ?? 0) < amount))
-        return undefined;
-      if (node >= this.#leaves) {
-        const host = this.tree.hosts[low];
-        return host && suits(host) ? host : undefined;
+  /** The first host numbered from `from` up to `to` that grants the wish, of one kind or of any. */
+  firstFit(from: number, to: number, wish: Wish, kind?: Kind): Host | undefined {
+    if (!this.#mayHaveRoom(1, wish)) return undefined;
+    if (kind) return this.#firstOf(kind, from, to, wish);
+    let first: Host | undefined;
+    for (const each of this.kinds) first = this.#firstOf(each, from, first?.from ?? to, wish) ?? first;
+    return first;
+  }
+
+  #firstOf({ hosts }: Kind, from: number, to: number, wish: Wish): Host | undefined {
+    const [first] = hosts;
+    if (!first) return undefined;
+    const base = this.#leaf(first);
+    const isAll = this.kinds.length === 1;
+    const end = base + (isAll ? to : countLeading(hosts, (host) => host.from < to));
+    let node = base + (isAll ? from : countLeading(hosts, (host) => host.from < from));
+    // Walks right from that leaf: down into a node that may have room, and else past it.
+    for (let width = 1; node * width < end; ) {
+      const mayHaveRoom = this.#mayHaveRoom(node, wish);
+      if (mayHaveRoom && width > 1) {
+        node *= 2;
+        width /= 2;
+        continue;
       }
-      const middle = (low + high) / 2;
-      return search(2 * node, low, middle) ?? search(2 * node + 1, middle, high);
-    };
-    return from < to ? search(1, 0, this.#leaves) : undefined;
+      const host = mayHaveRoom && hosts[node - base];
+      if (host && this.fits(host, wish.amounts) > 0 && wish.suits(host)) return host;
+      for (node++; node % 2 === 0; node /= 2) width *= 2;
+    }
+    return undefined;
+  }
+
+  #mayHaveRoom(node: number, { amounts, times }: Wish): boolean {
+    for (const resource in amounts) {
+      if ((this.#most.get(resource)?.[node] ?? 0) < (amounts[resource] ?? 0) * times) return false;
+    }
+    return true;
+  }
+
+  #leaf(host: Host): number {
+    return this.#leafOf[host.from] ?? 0;
   }
 }
 
-function summarize(most: Float64Array, node: number): void {
+/** Says whether that changed the node. */
+function summarize(most: Float64Array, node: number): boolean {
+  const before = most[node];
   most[node] = Math.max(most[2 * node] ?? 0, most[2 * node + 1] ?? 0);
+  return most[node] !== before;
 }

@@ -14,7 +14,7 @@ import {
   parseTime,
   type Quantity,
 } from '../../model/quantity.ts';
-import { must } from '../../model/records.ts';
+import { mapValues, must } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 
 export interface Link {
@@ -39,7 +39,10 @@ export interface Zone {
 
 export interface Host extends Zone {
   hostname: string;
+  /** What it may give out, which overcommit can make more than it has. */
   capacity: Amounts;
+  /** What it has. No one instance may be larger. */
+  physical: Amounts;
   labels: Readonly<Record<string, string>> | undefined;
   speed: number;
 }
@@ -54,6 +57,33 @@ function join(zone: Zone, sibling: Zone, link: Link): void {
   zone.links.push([sibling, link]);
 }
 
+function overcommitted(physical: Amounts, ratios: Readonly<Record<string, number>>): Amounts {
+  if (Object.keys(ratios).length === 0) return physical;
+  // Rounding first keeps 1.15 × 100 from falling just short of 115.
+  return mapValues(physical, (amount, resource) =>
+    Math.floor(Number((amount * (ratios[resource] ?? 1)).toPrecision(15))),
+  );
+}
+
+export const isHost = (zone: Zone): zone is Host => 'capacity' in zone;
+
+export const holds = (outer: Zone, inner: Zone): boolean =>
+  outer.from <= inner.from && inner.to <= outer.to && outer.depth <= inner.depth;
+
+/** The zone of that depth that holds `zone`, or itself if it hangs no deeper. */
+export function ancestorAt(zone: Zone, depth: number): Zone {
+  let above = zone;
+  while (above.parent && above.depth > depth) above = above.parent;
+  return above;
+}
+
+/** The smallest zone that holds both. */
+export function commonZone(a: Zone, b: Zone): Zone {
+  let above = a;
+  while (above.parent && !holds(above, b)) above = above.parent;
+  return above;
+}
+
 /** A pool's zones and hosts. It never changes: a new Topology makes a new tree. */
 export class ZoneTree {
   readonly root: Zone;
@@ -63,7 +93,11 @@ export class ZoneTree {
   readonly total: Record<string, number> = {};
   readonly #zones = new Map<string, Zone>();
 
-  constructor(spec: TopologySpec = {}) {
+  /** `overcommit` multiplies what each host has of a resource. */
+  constructor(
+    spec: TopologySpec = {},
+    readonly overcommit: Readonly<Record<string, number>> = {},
+  ) {
     this.levels = [...new Set([...(spec.levels ?? []), HOST_LEVEL])];
     this.root = this.#addZone({ ...spec, name: '' }, undefined);
     for (const link of spec.links ?? []) {
@@ -87,13 +121,14 @@ export class ZoneTree {
     return this.hosts.slice(zone.from, zone.to);
   }
 
+  /** The depth of a level's zones. Hosts hang at any depth, so theirs is infinite. */
+  depthOf(level: string): number {
+    return level === HOST_LEVEL ? Number.POSITIVE_INFINITY : this.levels.indexOf(level) + 1;
+  }
+
   /** The zone of `level` that holds `host`. A host that hangs above that level counts as a zone of its own. */
   zoneAt(host: Host, level: string): Zone {
-    const depth = this.levels.indexOf(level) + 1;
-    if (level === HOST_LEVEL || host.depth <= depth) return host;
-    let zone: Zone = host;
-    while (zone.parent && zone.depth > depth) zone = zone.parent;
-    return zone;
+    return ancestorAt(host, this.depthOf(level));
   }
 
   #node(spec: ZoneSpec, parent: Zone | undefined): Zone {
@@ -122,9 +157,10 @@ export class ZoneTree {
   }
 
   #addHost(spec: HostSpec, parent: Zone): void {
-    const capacity = parseAmounts(spec.resources);
-    const details = { hostname: spec.hostname ?? spec.name, capacity, labels: spec.labels, speed: spec.speed ?? 1 };
-    this.hosts.push(Object.assign(this.#node(spec, parent), details));
+    const physical = parseAmounts(spec.resources);
+    const capacity = overcommitted(physical, this.overcommit);
+    const details = { hostname: spec.hostname ?? spec.name, labels: spec.labels, speed: spec.speed ?? 1 };
+    this.hosts.push(Object.assign(this.#node(spec, parent), details, { capacity, physical }));
     addTo(this.total, capacity);
   }
 }

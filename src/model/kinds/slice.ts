@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { listChoices, type Path } from '../problems.ts';
 import { parseAmounts } from '../quantity.ts';
 import { sum } from '../records.ts';
 import { parameters } from './image.ts';
@@ -8,16 +9,51 @@ import { parameters } from './image.ts';
 const count = field.numeric(z.number().int().min(1).max(LIMITS.instancesPerSlice));
 const whenValid = { when: ({ issues }: z.core.ParsePayload): boolean => issues.length === 0 };
 
+const pathBounds = { maxDelay: field.delay.optional(), minBandwidth: field.bandwidth.optional() };
+
 const placement = z.strictObject({
   within: z.array(field.address).min(1).max(LIMITS.withinZones).optional(),
   labels: field.labels.optional(),
   spread: field.name.optional(),
+  balance: field.name.optional(),
   together: field.name.optional(),
-  maxDelay: field.delay.optional(),
-  minBandwidth: field.bandwidth.optional(),
+  ...pathBounds,
   minAvailability: field.availability.optional(),
   need: count.optional(),
 });
+
+const groupNames = z.array(field.name).min(2).max(LIMITS.groupsPerSlice);
+
+const between = z.strictObject({
+  groups: groupNames,
+  apart: field.name.optional(),
+  together: field.name.optional(),
+  ...pathBounds,
+  traffic: field.bandwidth.optional(),
+});
+
+const chain = z.strictObject({ groups: groupNames, ...pathBounds });
+
+const slicePlacement = z.strictObject({
+  function: z.enum(['pack', 'spread', 'first-fit', 'traffic']).optional(),
+  between: z.array(between).max(LIMITS.groupsPerSlice).optional(),
+  chains: z.array(chain).max(LIMITS.groupsPerSlice).optional(),
+});
+
+function checkRulesBetween(rules: SlicePlacementSpec, known: string[], context: z.RefinementCtx): void {
+  for (const list of ['between', 'chains'] as const) {
+    rules[list]?.forEach(({ groups, ...terms }, i) => {
+      const complain = (path: Path, message: string): void =>
+        context.addIssue({ code: 'custom', path: ['placement', list, i, ...path], message });
+      if (Object.keys(terms).length === 0)
+        complain([], 'names groups and asks nothing of them; add a rule, like maxDelay');
+      groups.forEach((name, j) => {
+        if (!known.includes(name)) complain(['groups', j], `unknown group "${name}" (${listChoices(known)})`);
+        else if (groups.indexOf(name) < j) complain(['groups', j], `group "${name}" is listed twice`);
+      });
+    });
+  }
+}
 
 export const countOf = (group: { count?: number }): number => group.count ?? 1;
 
@@ -48,17 +84,23 @@ export const sliceSpec = z
     duration: field.duration.optional(),
     launch: z.enum(['auto', 'manual']).optional(),
     groups: field.recordOf(field.name, group, LIMITS.groupsPerSlice),
+    placement: slicePlacement.optional(),
   })
-  .superRefine(({ groups }, context) => {
+  .superRefine(({ groups, placement: rules = {} }, context) => {
     const complain = (message: string): void => context.addIssue({ code: 'custom', path: ['groups'], message });
     const instances = sum(Object.values(groups).map(countOf));
     if (instances === 0) complain('must have at least one group');
     if (instances > LIMITS.instancesPerSlice) {
       complain(`have ${instances} instances; the limit for one slice is ${LIMITS.instancesPerSlice}`);
     }
-    if (JSON.stringify(groups).length > LIMITS.sliceBytes) complain(`take more than ${LIMITS.sliceBytes / 1024} KiB`);
+    if (JSON.stringify(groups).length + JSON.stringify(rules).length > LIMITS.sliceBytes) {
+      complain(`take more than ${LIMITS.sliceBytes / 1024} KiB`);
+    }
+    checkRulesBetween(rules, Object.keys(groups), context);
   }, whenValid);
 
 export type PlacementSpec = z.infer<typeof placement>;
+export type SlicePlacementSpec = z.infer<typeof slicePlacement>;
+export type FunctionName = NonNullable<SlicePlacementSpec['function']>;
 export type GroupSpec = z.infer<typeof group>;
 export type SliceSpec = z.infer<typeof sliceSpec>;

@@ -30,12 +30,21 @@ test('after any takes and returns, a room answers as a plain list of hosts does'
         free.cpu -= need.cpu * times;
         free.gpu -= need.gpu * times;
 
-        const holds = (left, n) => Object.keys(need).every((name) => need[name] === 0 || left[name] >= n * need[name]);
-        const first = model.findIndex((left, i) => i >= from && i < to && suits(i) && holds(left, 1));
-        expect(room.firstFit(from, to, need, (each) => suits(each.from))?.from ?? -1).toBe(first);
+        const holds = (left, n) => Object.keys(need).every((name) => left[name] >= n * need[name]);
+        const takes = (left, i) =>
+          holds(left, 1) && Object.keys(need).every((name) => need[name] <= hosts[i][name] * 1000);
+        const first = model.findIndex((left, i) => i >= from && i < to && suits(i) && takes(left, i));
+        expect(
+          room.firstFit(from, Math.min(to, hosts.length), {
+            amounts: need,
+            times: 1,
+            suits: (each) => suits(each.from),
+          })?.from ?? -1,
+        ).toBe(first);
         expect({ cpu: room.free(host, 'cpu'), gpu: room.free(host, 'gpu') }).toEqual(free);
         const count = room.fits(host, need);
-        expect([count === 0 || holds(free, count), holds(free, count + 1)]).toEqual([true, false]);
+        expect(count > 0).toBe(takes(free, host.from));
+        if (count > 0) expect([holds(free, count), holds(free, count + 1)]).toEqual([true, false]);
       }
     },
   );
@@ -44,7 +53,17 @@ test('after any takes and returns, a room answers as a plain list of hosts does'
 
 test('a resource that no host has fits nowhere, unless none of it is asked for', () => {
   const room = roomOf([{ cpu: 1 }]);
-  const found = (need) => room.firstFit(0, 1, need, () => true)?.address;
+  const found = (need) => room.firstFit(0, 1, { amounts: need, times: 1, suits: () => true })?.address;
 
   expect([found({ cpu: 1, fpga: 1 }), found({ cpu: 1, fpga: 0 })]).toEqual([undefined, 'h0']);
+});
+
+test('overcommit multiplies what a host gives out, but no one instance may be larger than the host', () => {
+  const room = new Room(
+    new ZoneTree({ hosts: [{ name: 'h', resources: { cpu: 100, memory: '1Gi' } }] }, { cpu: 1.15 }),
+  );
+  const [host] = room.tree.hosts;
+
+  expect(room.tree.total).toEqual({ cpu: 115_000, memory: 2 ** 30 });
+  expect([1000, 100_000, 101_000].map((cpu) => room.fits(host, { cpu }))).toEqual([115, 1, 0]);
 });
