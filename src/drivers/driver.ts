@@ -14,7 +14,15 @@ export interface Run {
   launch: Launch | undefined;
   endsAt: number;
   graceMs: number;
+  /** Its group has active and backup instances. It starts as a backup. */
+  hasRole?: boolean;
 }
+
+export type Role =
+  /** It must stop acting at `until` unless it is told again, since its runner may be gone by then. */
+  | { role: 'active'; term: number; until: number }
+  /** With `lapsedTerm`, it was active until its runner lost touch, and nobody here knows whether another is now. */
+  | { role: 'backup'; lapsedTerm?: number };
 
 export type Observation =
   | { state: 'absent' }
@@ -28,6 +36,8 @@ export interface Driver {
   start(run: Run): Promise<void>;
   /** Tells a started run that its `endsAt` has moved. */
   extend(run: Run): Promise<void>;
+  /** Lets a started run know its role. */
+  tell(run: Run, role: Role): Promise<void>;
   /** One for each run. It throws where it cannot tell, since `absent` and `exited` free the host. */
   observe(runs: readonly Run[]): Promise<Observation[]>;
   /** Asks a run to end or, with `force`, ends it. After a forced stop it can no longer start. */

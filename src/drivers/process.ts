@@ -8,7 +8,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import writeFileAtomic from 'write-file-atomic';
 import { DAY, SECOND } from '../model/quantity.ts';
-import type { Driver, Observation, Run } from './driver.ts';
+import type { Driver, Observation, Role, Run } from './driver.ts';
 import { supervisor } from './supervisor.ts';
 
 const KEEP_LOGS_MS = 7 * DAY;
@@ -89,6 +89,7 @@ export class ProcessDriver implements Driver {
     const home = join(this.#root, run.instance, 'home');
     for (const path of [folder, home]) await mkdir(path, { recursive: true, mode: 0o700 });
     await this.extend(run);
+    if (run.hasRole) await this.tell(run, { role: 'backup' });
     const port = await this.#choosePort(run.instance);
     await writeFile(join(folder, 'port'), `${port}\n`);
 
@@ -103,6 +104,7 @@ export class ProcessDriver implements Driver {
       FAIRSLICE_INDEX: String(run.index),
       FAIRSLICE_HOST: run.host,
       FAIRSLICE_FILES: join(this.#root, '..', 'files', run.host),
+      ...(run.hasRole && { FAIRSLICE_ROLE_FILE: join(folder, 'role') }),
     };
     const carried = Object.fromEntries(Object.entries(variables).map((pair, i) => [`v${i}`, pair.join('=')]));
     const grace = String(Math.ceil(run.graceMs / SECOND));
@@ -119,6 +121,10 @@ export class ProcessDriver implements Driver {
       `${Math.ceil(run.endsAt / SECOND) + SUPERVISOR_DELAY_SECONDS}\n`,
       { fsync: false },
     );
+  }
+
+  async tell(run: Run, role: Role): Promise<void> {
+    await writeFileAtomic(join(this.#folder(run), 'role'), `${JSON.stringify(role)}\n`, { fsync: false });
   }
 
   async observe(runs: readonly Run[]): Promise<Observation[]> {

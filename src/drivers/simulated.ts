@@ -12,6 +12,10 @@ export class SimulatedDriver implements Driver {
     // Nothing runs, so nothing can outlive its lease.
   }
 
+  async tell(): Promise<void> {
+    // Nothing runs, so nothing acts on a role.
+  }
+
   async observe(runs: readonly Run[]): Promise<Observation[]> {
     return runs.map(({ instance, number, started }) => {
       const known = this.#runs.get(instance);

@@ -94,6 +94,10 @@ export interface InstanceStatus {
   driver: field.DriverName;
   runner: string;
   phase: InstancePhase;
+  /** These three only in a group with `active`, and `term` only while it is active. */
+  ready?: boolean;
+  role?: 'active' | 'backup';
+  term?: number;
   exitCode?: number;
   restarts?: number;
   port?: number;
@@ -104,6 +108,8 @@ export interface InstanceStatus {
 export interface SliceStatus {
   phase: Phase;
   reason: Reason;
+  /** The rule that its hosts have not met since a change to the Topology. */
+  breach?: string;
   /** The generation of the spec that this status describes. */
   generation?: number;
   attempt: number;

@@ -46,6 +46,14 @@ export interface InstanceRecord {
   /** No longer part of the slice (scaled away, or of an undone attempt), and listed until its room is free. */
   dropped?: true;
   lost?: true;
+  /** It is being moved off its host. This is the slice's `nextSerial` when that was asked. */
+  leaving?: number;
+  /** Set while its runner offers it for a role. It is new after each restart, and each break in contact. */
+  candidacy?: string;
+  /** Its runner has not called for the lease's `failoverMs`. */
+  cutOff?: true;
+  /** Set while it is active, with what it had when it was promoted. */
+  promotion?: { term: number; candidacy: string; restarts: number };
   startedAt?: number;
   endedAt?: number;
   exitCode?: number;
@@ -59,6 +67,8 @@ export interface Lease {
   /** After this a runner refuses to start an instance that it does not know yet. */
   redeemBy: number;
   graceMs: number;
+  /** Only where a group has roles. */
+  failoverMs?: number;
   /** By now every driver has ended it unasked, whichever of its tickets that driver last saw. */
   goneBy: number;
   /** By group. A group without an image has none. */
@@ -93,6 +103,10 @@ export interface SliceRecord {
   lagMs?: number;
   /** A bearer has presented its tickets, so later attempts do not wait for one. */
   redeemed?: true;
+  /** The term of its latest promotion. */
+  term?: number;
+  /** The rule that its hosts have not met since a change to the Topology. */
+  breach?: string;
   lease?: Lease;
   instances: InstanceRecord[];
   nextSerial: number;
@@ -136,6 +150,16 @@ export interface Gate {
   since: number;
 }
 
+/** Closes a host, or a zone with all that is or will be in it, to new work. */
+export interface Cordon {
+  address: string;
+  /** The operator wants it empty. */
+  drain?: true;
+  by: string;
+  reason?: string;
+  since: number;
+}
+
 /** An outcome: the whole new record, or none where it is removed. Replay needs no policy. */
 export type Change =
   | { type: 'topology'; spec?: TopologySpec }
@@ -143,6 +167,7 @@ export type Change =
   | { type: 'project'; name: string; spec?: ProjectSpec }
   | { type: 'runner'; id: string; runner?: RunnerRecord }
   | { type: 'gate'; project?: string; gate?: Gate }
+  | { type: 'cordon'; address: string; cordon?: Cordon }
   | { type: 'account'; account: Account }
   | { type: 'slice'; slice: SliceRecord };
 

@@ -44,7 +44,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
     tables: {
       documents: ['get', 'getMany', 'query', 'put', 'update'],
       ledger: ['get', 'query'],
-      runners: ['get', 'getMany', 'query', 'put', 'update', 'delete'],
+      runners: ['get', 'getMany', 'query', 'due', 'put', 'update', 'delete'],
       chunks: PACKING,
       tokens: ['get', 'query', 'put', 'update'],
     },

@@ -31,6 +31,8 @@ const statement = z.object({
   exitCode: z.number().int().optional(),
   restarts: counter.optional(),
   port: counter.optional(),
+  /** Set while it is ready for a role. */
+  candidacy: z.string().max(64).optional(),
 });
 
 export const MOST_STATEMENTS = 10_000;
@@ -41,6 +43,8 @@ export const syncRequest = z.object({
   epoch: counter,
   cursor: counter,
   report: report.optional(),
+  /** It holds instances with roles. */
+  hasRoles: z.boolean().optional(),
   logs: z
     .array(z.object({ id: z.string().max(128), text: z.string().max(LIMITS.logBytes) }))
     .max(8)

@@ -16,13 +16,18 @@ const launch = z.object({
   process: processEntry.optional(),
 });
 
+/** Makes an instance active, for as long as its runner keeps up that candidacy. */
+const promotion = z.object({ term: z.number(), candidacy: z.string() });
+
 const ticket = z.object({
   id: z.string(),
   host: z.string(),
   driver,
   /** The whole host, against which the runner admits. */
   capacity: amounts,
-  instances: z.array(z.object({ serial: z.number(), group: z.string(), index: z.number() })),
+  instances: z.array(
+    z.object({ serial: z.number(), group: z.string(), index: z.number(), promotion: promotion.optional() }),
+  ),
 });
 
 /** The signed claims: every ticket of one slice at one runner. Times are seconds since 1970, as in any JWT. */
@@ -38,7 +43,7 @@ export const ticketSet = z.object({
   slice: z.string(),
   uid: z.string(),
   attempt: z.number(),
-  groups: z.record(z.string(), z.object({ amounts, launch: launch.optional() })),
+  groups: z.record(z.string(), z.object({ amounts, launch: launch.optional(), failoverMs: z.number().optional() })),
   tickets: z.array(ticket),
 });
 

@@ -110,9 +110,17 @@ function termsIn({
 }: TicketSet): { serial: number; terms: Terms }[] {
   const times = { endsAt: Math.round(exp * SECOND), graceMs: graceSeconds * SECOND };
   return tickets.flatMap(({ host, driver, instances }) =>
-    instances.map(({ serial, group, index }) => ({
+    instances.map(({ serial, ...seat }) => ({
       serial,
-      terms: { project, slice, group, index, host, driver, ...must(own(groups, group), `group ${group}`), ...times },
+      terms: {
+        project,
+        slice,
+        ...seat,
+        host,
+        driver,
+        ...must(own(groups, seat.group), `group ${seat.group}`),
+        ...times,
+      },
     })),
   );
 }

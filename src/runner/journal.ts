@@ -19,6 +19,9 @@ export interface Terms {
   launch?: Launch;
   endsAt: number;
   graceMs: number;
+  /** Only in a group with roles. */
+  failoverMs?: number;
+  promotion?: { term: number; candidacy: string };
 }
 
 /** One instance, from its redemption or refusal until the ledger has its end. */
@@ -43,6 +46,8 @@ export interface Lease {
   startedAt?: number;
   exitCode?: number;
   port?: number;
+  /** Set while it is ready for a role. */
+  candidacy?: string;
   /** Why it was refused, or could not start. */
   reason?: Reason;
   /** Once this is set, nothing of it runs, and nothing will. */

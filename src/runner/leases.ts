@@ -8,6 +8,7 @@ import { groupBy, messageOf, must } from '../model/records.ts';
 import { instanceId } from '../model/tickets.ts';
 import type { Identity, Journal, JournalBatch, Lease, Terms } from './journal.ts';
 import { Outbox } from './outbox.ts';
+import { Roles } from './roles.ts';
 import { nextStep, type Step } from './steps.ts';
 
 export type Drivers = Partial<Record<DriverName, Driver>>;
@@ -16,6 +17,7 @@ export interface LeaseKeeperOptions {
   journal: Journal;
   drivers: Drivers;
   clock: Clock;
+  randomId(): string;
   say(message: string): void;
   /** There is something new to report. */
   onNews(): void;
@@ -29,6 +31,7 @@ const idOf = ({ uid, serial }: Lease): string => instanceId(uid, serial);
 export class LeaseKeeper {
   readonly leases = new Map<string, Lease>();
   readonly outbox = new Outbox();
+  readonly roles: Roles;
   /** Changes to leases go one at a time. */
   readonly exclusive = pLimit(1);
   /** An instance without an image only holds room, whatever its host's driver. */
@@ -39,6 +42,7 @@ export class LeaseKeeper {
     leases: readonly Lease[],
     private readonly options: LeaseKeeperOptions,
   ) {
+    this.roles = new Roles({ now: () => options.clock.now(), randomId: options.randomId });
     for (const lease of leases) this.#remember(lease);
   }
 
@@ -92,6 +96,9 @@ export class LeaseKeeper {
         seen.state === 'exited' && seen.at !== undefined ? { ...seen, at: Math.round(seen.at + offsetMs) } : seen;
       return { ...nextStep(lease, lease.terms, onOurClock, now), before: lease };
     });
+    for (const step of steps.filter(({ before }) => before.terms.failoverMs !== undefined)) {
+      step.lease = await this.#reviewRole(driver, step.lease, step.before.terms);
+    }
     const changed = steps.filter(({ lease, before }) => lease !== before).map(({ lease }) => lease);
     // A full disk must not keep a lease running, so stops go ahead even if they cannot be recorded.
     const recorded = await this.commit({ put: changed }).then(
@@ -103,6 +110,13 @@ export class LeaseKeeper {
     if (!recorded) return false;
     await this.commit({ put: results.filter((lease) => lease !== undefined) });
     return changed.length > 0 || results.some(Boolean);
+  }
+
+  #reviewRole(driver: Driver, lease: Lease, terms: Terms): Promise<Lease> {
+    return this.roles.review(driver, this.#runOf(lease, terms), lease, terms).catch((error: unknown) => {
+      this.options.say(`could not tell ${terms.project}/${terms.slice} its role: ${messageOf(error)}`);
+      return lease;
+    });
   }
 
   /** Returns the lease where the action changes what is on record. */
@@ -131,7 +145,7 @@ export class LeaseKeeper {
     return run.launch ? this.options.drivers[terms.driver] : this.#holder;
   }
 
-  #runOf(lease: Lease, { project, slice, group, index, host, endsAt, graceMs }: Terms): Run {
+  #runOf(lease: Lease, { project, slice, group, index, host, endsAt, graceMs, failoverMs }: Terms): Run {
     const { number, started = false, launch } = lease.run;
     return {
       instance: idOf(lease),
@@ -145,6 +159,7 @@ export class LeaseKeeper {
       launch,
       endsAt: endsAt - this.identity.offsetMs,
       graceMs,
+      hasRole: failoverMs !== undefined,
     };
   }
 }

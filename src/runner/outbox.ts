@@ -11,6 +11,7 @@ function statementOf({
   startedAt,
   exitCode,
   port,
+  candidacy,
   reason,
   end,
 }: Lease): Statement | undefined {
@@ -27,6 +28,7 @@ function statementOf({
     exitCode,
     port,
     restarts,
+    candidacy,
     reason: cause,
     endedAt: end?.at,
     exited: end?.exited,

@@ -12,6 +12,7 @@ import { Alarm } from './alarm.ts';
 import { type Identity, JOURNAL_VERSION, type Journal, type Lease } from './journal.ts';
 import { type Drivers, LeaseKeeper } from './leases.ts';
 import { type LogAnswer, readLogs } from './logs.ts';
+import { callEveryMs } from './roles.ts';
 
 export interface RunnerOptions {
   client: Pick<Client, 'register' | 'sync' | 'keys' | 'files'>;
@@ -127,9 +128,14 @@ export class Runner {
         if (failures === 0) say(`out of touch with the control plane (${messageOf(error)}); leases still end on time`);
         pauseMs = Math.min(LONGEST_RETRY_MS, (SECOND / 4) * 2 ** failures++);
       }
-      await this.#callAlarm.sleep(pauseMs);
+      await this.#callAlarm.sleep(Math.min(pauseMs, this.#heartbeatMs()));
     }
     return 'stopped';
+  }
+
+  /** Endless, unless it holds instances with roles. */
+  #heartbeatMs(): number {
+    return this.#keeper.active().reduce((ms, { terms }) => Math.min(ms, callEveryMs(terms)), Number.POSITIVE_INFINITY);
   }
 
   /** A call just before each lease's end learns of a late renewal in time. */
@@ -168,7 +174,9 @@ export class Runner {
       cursor: this.#keeper.identity.cursor,
       report,
       logs: this.#logs,
+      hasRoles: Number.isFinite(this.#heartbeatMs()) || undefined,
     });
+    this.#keeper.roles.answered(sentAt);
     // The answer's time was read between these two moments. An offset that agrees with that is kept.
     const offsetMs = Math.min(
       response.now - sentAt,

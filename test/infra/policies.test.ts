@@ -28,7 +28,10 @@ async function useEveryFeature(account) {
   const { id, token } = await operator.createToken({ project: 'physics', user: 'ana', expiresIn: '1h' });
   const member = account.client(token);
 
-  await member.apply([slice('held', { launch: 'manual', duration: '5m' }), slice('run', { duration: '5m' })]);
+  await member.apply([
+    slice('held', { launch: 'manual', duration: '5m' }),
+    slice('run', { duration: '5m' }, { active: 1 }),
+  ]);
   await member.redeem((await member.wait('held', 'Ticketed', MINUTE)).slice.status.tickets[0]);
   await member.wait('run', 'Running', MINUTE);
   await Promise.all([

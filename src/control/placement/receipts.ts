@@ -45,7 +45,7 @@ export async function answerRunner(
 ): Promise<void> {
   const { generation, heardAt } = item;
   const runner = state.runners.get(item.sk);
-  const lookAt = runner && nextLookAt(runner, heardAt, state.policy, now);
+  const lookAt = runner && nextLookAt(state, runner, heardAt, now);
   const decided = hasNews(item) ? { decided: generation, decidedIn: head.seq } : undefined;
   const standing = {
     report: undefined,

@@ -1,10 +1,11 @@
 import type { ApiResponse } from '../../model/api.ts';
+import { SECOND } from '../../model/quantity.ts';
 import { type Order, type SyncResponse, syncRequest } from '../../model/runners.ts';
 import { bodyOf, type Call, Denied, ok } from '../api/call.ts';
 import { readCursor } from '../ledger/cursor.ts';
 import { getPool, type Pool } from '../ledger/pools.ts';
-import type { Store } from '../ports.ts';
-import { inParallel, keyOf } from '../storage/items.ts';
+import type { Services, Store } from '../ports.ts';
+import { dueShard, inParallel, keyOf, sendHint } from '../storage/items.ts';
 import { pack, unpackText } from '../storage/packed.ts';
 import { catalogVersion } from '../templates/catalogs.ts';
 import { hasNews, mailboxOf, type OrderItem } from './items.ts';
@@ -49,6 +50,13 @@ async function collectOrders(
   return { orders, cursor: more ? (orders.at(-1)?.seq ?? from) : projected, more };
 }
 
+/** `sweep` comes too seldom for a failover, so the frequent calls of the backup's runner wake the pool when another is overdue. */
+async function wakeIfOverdue(services: Services, pool: string): Promise<void> {
+  const now = services.clock.now();
+  const overdue = await services.store.due('runners', dueShard('placement', pool), now, 1);
+  if (overdue.length > 0) await sendHint(services, 'placement', { pool }, `overdue-${Math.floor(now / SECOND)}`);
+}
+
 /** A runner's one regular call: it reports, and is given what is new. */
 export async function syncRunner(call: Call): Promise<ApiResponse> {
   const { services } = call;
@@ -65,6 +73,7 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
     collectOrders(store, pool, item.sk, request.cursor),
     exchangeLogs(services, item.sk, request.logs ?? []),
     catalogVersion(store, item.pool),
+    request.hasRoles && wakeIfOverdue(services, item.pool),
   ]);
   const report = request.report && request.report.number > item.reportNumber ? request.report : undefined;
   const news = report !== undefined || (item.silent === true && !hasNews(item));

@@ -22,6 +22,8 @@ function keyOf(change: Change): string {
       return `runner ${change.id}`;
     case 'gate':
       return `gate ${change.project ?? ''}`;
+    case 'cordon':
+      return `cordon ${change.address}`;
     case 'account':
       return `account ${accountKey(change.account.project, change.account.user)}`;
     case 'slice':

@@ -1,5 +1,6 @@
 import { countOf } from '../../model/kinds/slice.ts';
 import { holdsCapacity, type InstanceRecord, isOver, type SliceRecord } from '../../model/ledger.ts';
+import { seatedOf } from './seats.ts';
 
 // Questions about one slice's record.
 
@@ -8,10 +9,10 @@ export const membersOf = (slice: SliceRecord, group?: string): InstanceRecord[] 
 
 export const isGranted = ({ phase }: SliceRecord): boolean => phase === 'Ticketed' || phase === 'Running';
 
-/** Whether it belongs in the queue: for its grant, or for instances added since. */
+/** Whether it belongs in the queue: for its grant, or for instances to add or replace. */
 export function isWaiting(slice: SliceRecord): boolean {
   if (!isGranted(slice)) return slice.phase === 'Queued';
-  return Object.entries(slice.spec.groups).some(([group, spec]) => membersOf(slice, group).length < countOf(spec));
+  return Object.entries(slice.spec.groups).some(([group, spec]) => seatedOf(slice, group).length < countOf(spec));
 }
 
 /** Over and holding nothing, so that the pool can forget it. */

@@ -5,16 +5,19 @@ import type { TopologySpec } from '../../model/kinds/topology.ts';
 import {
   type Account,
   type Change,
+  type Cordon,
   type Gate,
   holdsCapacity,
   type RunnerRecord,
   type SliceRecord,
 } from '../../model/ledger.ts';
+import type { Amounts } from '../../model/quantity.ts';
 import { compareText, ensure } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { accountKey } from '../fair-share/usage.ts';
 import { Room } from '../zones/room.ts';
 import { type Host, type Zone, ZoneTree } from '../zones/tree.ts';
+import { cordonedRoom, cordonOver } from './cordons.ts';
 import { Queue } from './queue.ts';
 import { deadlineOf, isSpent, isWaiting } from './slices.ts';
 
@@ -49,6 +52,7 @@ export class PoolState {
   readonly projects = new Map<string, ProjectSpec>();
   readonly runners = new Map<string, RunnerRecord>();
   readonly gates = new Map<string, Gate>();
+  readonly cordons = new Map<string, Cordon>();
   readonly accounts = new Map<string, Account>();
   readonly slices = new Map<string, SliceRecord>();
   readonly queue = new Queue();
@@ -62,6 +66,9 @@ export class PoolState {
   #policySpec: PolicySpec | undefined;
   readonly #holders = new Map<string, RunnerRecord>();
   readonly #byRunner = new Map<string, Set<string>>();
+  readonly #withRolesByRunner = new Map<string, Set<string>>();
+  /** Worked out when first asked for, and then kept up until hosts or cordons change. */
+  #cordonedRoom: Record<string, number> | undefined;
   readonly #deadlines = new OrderedSet<[number, string]>([], (a, b) => a[0] - b[0] || compareText(a[1], b[1]));
 
   get tree(): ZoneTree {
@@ -85,6 +92,17 @@ export class PoolState {
   /** The slices that hold room through a runner. */
   slicesAt(runner: string): SliceRecord[] {
     return [...(this.#byRunner.get(runner) ?? [])].sort().flatMap((uid) => this.slices.get(uid) ?? []);
+  }
+
+  /** Those of them that have a group with roles. */
+  withRolesAt(runner: string): SliceRecord[] {
+    return [...(this.#withRolesByRunner.get(runner) ?? [])].sort().flatMap((uid) => this.slices.get(uid) ?? []);
+  }
+
+  /** What is free on cordoned hosts. */
+  get cordonedRoom(): Amounts {
+    this.#cordonedRoom ??= cordonedRoom(this.cordons, this.layout.free);
+    return this.#cordonedRoom;
   }
 
   holderOf(zone: string): RunnerRecord | undefined {
@@ -128,6 +146,11 @@ export class PoolState {
         const key = change.project ?? WHOLE_POOL;
         return swap(this.gates.get(key), change.gate, (gate) => setOrDelete(this.gates, key, gate));
       }
+      case 'cordon':
+        return swap(this.cordons.get(change.address), change.cordon, (cordon) => {
+          setOrDelete(this.cordons, change.address, cordon);
+          this.#cordonedRoom = undefined;
+        });
       case 'account': {
         const key = accountKey(change.account.project, change.account.user);
         return swap(this.accounts.get(key), change.account, (account) => setOrDelete(this.accounts, key, account));
@@ -149,6 +172,7 @@ export class PoolState {
       ...sorted(this.projects).map(([name, spec]): Change => ({ type: 'project', name, spec })),
       ...sorted(this.runners).map(([id, runner]): Change => ({ type: 'runner', id, runner })),
       ...sorted(this.gates).map(([, gate]): Change => ({ type: 'gate', project: gate.project, gate })),
+      ...sorted(this.cordons).map(([address, cordon]): Change => ({ type: 'cordon', address, cordon })),
       ...sorted(this.accounts).map(([, account]): Change => ({ type: 'account', account })),
       ...sorted(this.slices).map(([, slice]): Change => ({ type: 'slice', slice })),
     ];
@@ -157,9 +181,11 @@ export class PoolState {
   #putTopology(spec: TopologySpec | undefined): Undo {
     const before = this.layout;
     this.layout = layOut(spec);
+    this.#cordonedRoom = undefined;
     for (const slice of this.slices.values()) this.#occupy(slice, 1);
     return () => {
       this.layout = before;
+      this.#cordonedRoom = undefined;
     };
   }
 
@@ -186,6 +212,8 @@ export class PoolState {
         sign,
       );
       ensure(this.#byRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);
+      if (slice.lease?.failoverMs !== undefined)
+        ensure(this.#withRolesByRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);
     }
     if (isWaiting(slice)) this.queue[sign > 0 ? 'add' : 'remove'](slice);
     const deadline = deadlineOf(slice);
@@ -197,6 +225,7 @@ export class PoolState {
       // Within one entry, a slice may be replayed before the topology that has its host.
       const host = this.tree.host(instance.host);
       if (host) this.layout.free.take(host, instance.amounts, sign);
+      if (this.#cordonedRoom && cordonOver(this.cordons, host)) addTo(this.#cordonedRoom, instance.amounts, -sign);
     }
   }
 }

@@ -8,8 +8,11 @@ import { type Demand, demandsOf, totalOf, unknownPlaces } from '../placement/dem
 import type { Ground } from '../placement/group.ts';
 import { type Placement, place } from '../placement/place.ts';
 import { whyNot } from '../placement/refusal.ts';
+import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
-import { membersOf } from '../pool/slices.ts';
+import { seatedOf } from '../pool/seats.ts';
+import { overAllowance } from './allowance.ts';
+import { whyCordoned } from './closed.ts';
 import { undeclared } from './launches.ts';
 import { overQuota } from './quota.ts';
 
@@ -25,7 +28,7 @@ function wholeDemands({ images }: Draft, spec: SliceSpec): Demand[] {
 /** What a slice still lacks. */
 function openDemands(draft: Draft, slice: SliceRecord): Demand[] {
   return wholeDemands(draft, slice.spec).map((demand) => {
-    const members = membersOf(slice, demand.group);
+    const members = seatedOf(slice, demand.group);
     const standing = members.filter(holdsCapacity).flatMap(({ host }) => draft.state.tree.host(host) ?? []);
     return { ...demand, count: Math.max(0, demand.count - members.length), standing };
   });
@@ -68,13 +71,14 @@ export function whyNever(draft: Draft, { project, spec }: Pick<SliceRecord, 'pro
 
 const groundOf = ({ state }: Draft, avoid: readonly string[] = []): Ground => ({
   room: state.layout.free,
-  open: (host) => state.runnerOf(host) !== undefined && !avoid.includes(host.address),
+  open: (host) =>
+    state.runnerOf(host) !== undefined && !cordonOver(state.cordons, host) && !avoid.includes(host.address),
 });
 
 /** Hosts for what the slice lacks, if its quota and the pool have room now. */
 export function fitNow(draft: Draft, slice: SliceRecord): Placement | undefined {
   const demands = openDemands(draft, slice);
-  if (overQuota(draft.state, slice.project, totalOf(demands), 'now')) return undefined;
+  if (overAllowance(draft.state, slice, totalOf(demands))) return undefined;
   const elsewhere = slice.avoid.length > 0 ? place(demands, groundOf(draft, slice.avoid)) : undefined;
   return elsewhere ?? place(demands, groundOf(draft));
 }
@@ -82,5 +86,9 @@ export function fitNow(draft: Draft, slice: SliceRecord): Placement | undefined 
 /** Why `fitNow` found nothing. */
 export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
   const demands = openDemands(draft, slice);
-  return overQuota(draft.state, slice.project, totalOf(demands), 'now') ?? whyNot(demands, groundOf(draft))[0];
+  return (
+    overAllowance(draft.state, slice, totalOf(demands)) ??
+    whyCordoned(draft.state, demands) ??
+    whyNot(demands, groundOf(draft))[0]
+  );
 }

@@ -5,7 +5,7 @@ import { ratesOf } from '../fair-share/usage.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Placement } from '../placement/place.ts';
 import type { Draft } from '../pool/draft.ts';
-import { membersOf } from '../pool/slices.ts';
+import { nextIndexes } from '../pool/seats.ts';
 import { durationOf, lifetimeOf } from './fit.ts';
 import { launchesOf } from './launches.ts';
 import { enter, save } from './lifecycle.ts';
@@ -16,12 +16,9 @@ export const CLOCK_MARGIN_MS = 10 * SECOND;
 function newInstances(draft: Draft, slice: SliceRecord, placement: Placement): InstanceRecord[] {
   const { state } = draft;
   const holdings = demandsOf(slice.spec).flatMap(({ group, amounts }) => {
-    const taken = new Set(membersOf(slice, group).map(({ index }) => index));
-    let index = 0;
-    return (placement.get(group) ?? []).map((host) => {
-      while (taken.has(index)) index++;
-      return { group, index: index++, host, amounts };
-    });
+    const hosts = placement.get(group) ?? [];
+    const indexes = nextIndexes(slice, group, hosts.length);
+    return hosts.map((host, i) => ({ group, index: must(indexes[i], 'index'), host, amounts }));
   });
   const rates = ratesOf(holdings, state.tree.total, state.policy.weights);
   return holdings.map(({ host, ...holding }, i) => ({
@@ -65,6 +62,9 @@ function newLease(draft: Draft, slice: SliceRecord): Lease {
     redeemBy: slice.lease?.redeemBy ?? 0,
     checkAt: slice.lease?.checkAt,
     graceMs: draft.state.policy.graceMs,
+    failoverMs: Object.values(slice.spec.groups).some(({ active }) => active)
+      ? draft.state.policy.failoverMs
+      : undefined,
     goneBy: slice.lease?.goneBy ?? 0,
     launches: launchesOf(slice.spec, draft.images),
     ticketedIn: draft.seq,
@@ -74,7 +74,7 @@ function newLease(draft: Draft, slice: SliceRecord): Lease {
   return slice.spec.launch === 'manual' && !slice.redeemed ? { ...lease, withheld: true } : lease;
 }
 
-/** Gives a slice the hosts that were found for it: its whole grant, or the instances that it grows by. */
+/** Gives a slice the hosts that were found for it: its whole grant, or the instances that it adds or replaces. */
 export function grant(draft: Draft, waiting: SliceRecord, placement: Placement): void {
   const added = newInstances(draft, waiting, placement);
   const lease = waiting.phase === 'Queued' ? newLease(draft, waiting) : must(waiting.lease, 'lease');

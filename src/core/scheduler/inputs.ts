@@ -1,6 +1,8 @@
 import type { PastUsage } from '../../model/backup.ts';
 import type { Document } from '../../model/documents.ts';
 import type { DriverName } from '../../model/fields.ts';
+import type { Move } from '../../model/hosts.ts';
+import type { Cordon } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
 
 // What a cycle takes in.
@@ -19,6 +21,8 @@ export interface DocumentInput<K extends PoolKind = PoolKind> {
 export type Command =
   | { action: 'renew'; uid: string; durationMs: number }
   | { action: 'redeem'; uid: string; attempt: number }
+  | { action: 'cordon'; cordon: Omit<Cordon, 'since'> & Partial<Cordon>; move?: Move }
+  | { action: 'uncordon'; address: string }
   | { action: 'adopt'; accounts: PastUsage[] };
 
 export interface CommandInput {

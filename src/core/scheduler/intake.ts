@@ -5,7 +5,8 @@ import type { Reason } from '../../model/problems.ts';
 import { canonical, mapValues, must, own } from '../../model/records.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Draft } from '../pool/draft.ts';
-import { isGranted, membersOf } from '../pool/slices.ts';
+import { surplusOf } from '../pool/seats.ts';
+import { isGranted } from '../pool/slices.ts';
 import { durationOf, fitNow, whyBarred, whyNever, whyWaiting } from './fit.ts';
 import { grant } from './grant.ts';
 import type { DocumentInput } from './inputs.ts';
@@ -59,6 +60,7 @@ function fixedTerms(draft: Draft, { project, spec }: Pick<SliceRecord, 'project'
     duration: spec.duration === undefined ? undefined : durationOf(draft, { project, spec }),
     launch: spec.launch ?? 'auto',
     groups: Object.keys(spec.groups).sort(),
+    active: mapValues(spec.groups, ({ active }) => active),
     resources: mapValues(demands, ({ amounts }) => amounts),
     placement: mapValues(demands, ({ rules }) => rules),
   };
@@ -94,11 +96,7 @@ function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord 
     return kept ? { ...kept, restart: launch.restart } : launch;
   });
   const surplus = new Set(
-    Object.entries(spec.groups).flatMap(([group, groupSpec]) =>
-      membersOf(slice, group)
-        .sort((a, b) => Number(isWanted(b)) - Number(isWanted(a)) || a.index - b.index)
-        .slice(countOf(groupSpec)),
-    ),
+    Object.entries(spec.groups).flatMap(([group, groupSpec]) => surplusOf(slice, group, countOf(groupSpec))),
   );
   const instances = slice.instances.map((instance) => (surplus.has(instance) ? drop(draft, instance) : instance));
   const afresh = slice.phase === 'Running' && { failures: 0, reason: RUNNING };

@@ -1,8 +1,12 @@
 import { holdsCapacity, type InstanceRecord, isWanted, type Phase, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
+import { own } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isRestartable, relievedOf, vacanciesOf } from '../pool/seats.ts';
 import { isGranted, membersOf, unconfirmed } from '../pool/slices.ts';
 import { charge } from './charges.ts';
+import { CONDITIONS, conditionOf } from './condition.ts';
+import { elect } from './roles.ts';
 
 // Every step of a slice's life. The steps return a new record, and `save` draws the consequences.
 
@@ -57,12 +61,30 @@ export function noteRunning(draft: Draft, slice: SliceRecord): SliceRecord {
   return enter({ ...slice, failures: 0 }, 'Running', RUNNING, draft.now);
 }
 
+/** Lets go of the instances whose replacements have started. */
+function handOver(draft: Draft, slice: SliceRecord): SliceRecord {
+  const relieved = relievedOf(slice);
+  if (relieved.size === 0) return slice;
+  const instances = slice.instances.map((instance) => (relieved.has(instance) ? drop(draft, instance) : instance));
+  return { ...slice, instances, failures: 0 };
+}
+
+/** With nothing left running, a slice lives on only to replace lost instances that may be started again. */
+const livesOn = (slice: SliceRecord): boolean =>
+  membersOf(slice).some(isWanted) ||
+  vacanciesOf(slice).some(({ group }) => isRestartable(own(slice.spec.groups, group)));
+
 /** Moves a slice to the phase that its instances imply. */
 function advance(draft: Draft, from: SliceRecord): SliceRecord {
   const instances = from.instances.filter((instance) => !instance.dropped || holdsCapacity(instance));
   let slice = noteRunning(draft, { ...from, instances });
-  const members = membersOf(slice);
-  if (isGranted(slice) && !members.some(isWanted)) slice = end(draft, slice, whyFinished(members));
+  if (isGranted(slice) && !livesOn(slice)) slice = end(draft, slice, whyFinished(membersOf(slice)));
+  if (slice.phase === 'Running') {
+    slice = {
+      ...slice,
+      reason: conditionOf(draft, slice) ?? (CONDITIONS.has(slice.reason.code) ? RUNNING : slice.reason),
+    };
+  }
   if (slice.phase === 'Ending' && !slice.instances.some((instance) => instance.phase === 'Ending')) {
     slice = enter(slice, FAILURES.has(slice.reason.code) ? 'Failed' : 'Ended', slice.reason, draft.now);
   }
@@ -74,7 +96,7 @@ function advance(draft: Draft, from: SliceRecord): SliceRecord {
 
 /** The one way in which a slice is written. */
 export function save(draft: Draft, changed: SliceRecord): void {
-  const slice = advance(draft, changed);
+  const slice = elect(advance(draft, handOver(draft, changed)), draft.seq);
   charge(draft, draft.state.slices.get(slice.uid), slice);
   draft.put({ type: 'slice', slice });
 }

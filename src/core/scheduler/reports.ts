@@ -14,8 +14,10 @@ const RENEWED_TOO_LATE: Reason = {
 
 /** An instance as its runner states it. A recalled one only ever moves on to its end. */
 function restate(instance: InstanceRecord, statement: Statement): InstanceRecord {
-  const { state, exited, exitCode, startedAt = instance.startedAt, endedAt, restarts, port } = statement;
-  const stated = { ...instance, startedAt, endedAt, exitCode, restarts, port };
+  const { state, exited, exitCode, startedAt = instance.startedAt, endedAt, restarts, port, candidacy } = statement;
+  // One that turns out to have finished by itself was not lost, and needs no replacement.
+  const lost = exited ? undefined : instance.lost;
+  const stated = { ...instance, startedAt, endedAt, exitCode, restarts, port, candidacy, lost };
   if (state === 'running') return instance.phase === 'Ticketed' ? { ...stated, phase: 'Running' } : stated;
   return { ...stated, phase: exited && exitCode !== 0 ? 'Failed' : 'Ended' };
 }

@@ -2,6 +2,7 @@ import { holdsCapacity, type InstanceRecord, type SliceRecord } from '../../mode
 import type { Reason } from '../../model/problems.ts';
 import { plural } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isVacating } from '../pool/seats.ts';
 import { isGranted } from '../pool/slices.ts';
 import { drop, end, enter } from './lifecycle.ts';
 
@@ -38,7 +39,8 @@ function undoGrowth(draft: Draft, slice: SliceRecord, failed: readonly InstanceR
   if (!isExhausted(draft, slice)) return { ...slice, instances: withFailed((instance) => drop(draft, instance)) };
   // Given up on, an added instance stays as a member, so that it is not queued again.
   const instances = withFailed((instance) => (holdsCapacity(instance) ? instance : { ...instance, phase: 'Failed' }));
-  return { ...slice, instances, reason: { code: 'not-scaled', message: `added instances failed: ${cause.message}` } };
+  const message = `${slice.instances.some(isVacating) ? 'new' : 'added'} instances failed: ${cause.message}`;
+  return { ...slice, instances, reason: { code: 'not-scaled', message } };
 }
 
 /**

@@ -7,8 +7,9 @@ import {
   type SliceRecord,
 } from '../../model/ledger.ts';
 import { MINUTE } from '../../model/quantity.ts';
-import { canonical } from '../../model/records.ts';
+import { canonical, own } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
+import type { PoolState } from '../pool/state.ts';
 import type { RunnerInput } from './inputs.ts';
 import { save } from './lifecycle.ts';
 import { takeReport } from './reports.ts';
@@ -22,10 +23,27 @@ export const silentAfterMs = (policy: Policy): number => Math.min(policy.lostAft
 const lostAt = (policy: Policy, noticedAt: number): number => noticedAt + policy.lostAfterMs - silentAfterMs(policy);
 
 /** When the pool must look at a runner again if it says nothing. */
-export function nextLookAt(runner: RunnerRecord, heardAt: number, policy: Policy, now: number): number | undefined {
-  if (!runner.silence) return heardAt + silentAfterMs(policy);
-  const at = lostAt(policy, runner.silence.noticedAt);
-  return at > now ? at : undefined;
+export function nextLookAt(state: PoolState, runner: RunnerRecord, heardAt: number, now: number): number | undefined {
+  const { policy } = state;
+  const failovers = state.withRolesAt(runner.id).map(({ lease }) => heardAt + (lease?.failoverMs ?? 0));
+  const times = [...failovers, ...(runner.silence ? [lostAt(policy, runner.silence.noticedAt)] : [])].filter(
+    (at) => at > now,
+  );
+  if (!runner.silence) times.push(heardAt + silentAfterMs(policy));
+  return times.length > 0 ? times.reduce((a, b) => Math.min(a, b)) : undefined;
+}
+
+/** Instances with roles are cut off after their own, much shorter, silence. That frees the roles, and ends nothing. */
+function noteContact(draft: Draft, slice: SliceRecord, runner: string, heardAt: number): void {
+  const cutOff = draft.now >= heardAt + (slice.lease?.failoverMs ?? 0) || undefined;
+  const changes = (instance: InstanceRecord): boolean =>
+    instance.runner === runner &&
+    instance.cutOff !== cutOff &&
+    holdsCapacity(instance) &&
+    instance.startedAt !== undefined &&
+    own(slice.spec.groups, instance.group)?.active !== undefined;
+  if (!slice.instances.some(changes)) return;
+  save(draft, { ...slice, instances: slice.instances.map((each) => (changes(each) ? { ...each, cutOff } : each)) });
 }
 
 export function putRunner(draft: Draft, runner: RunnerRecord): void {
@@ -74,6 +92,7 @@ export function takeRunner(draft: Draft, input: RunnerInput): void {
   let silence = runner.silence?.heardAt === heardAt ? runner.silence : undefined;
   if (now >= heardAt + silentAfterMs(state.policy)) silence ??= { noticedAt: now, heardAt };
   putRunner(draft, { ...runner, silence });
+  for (const slice of state.withRolesAt(id)) noteContact(draft, slice, id, heardAt);
   if (silence && now >= lostAt(state.policy, silence.noticedAt)) {
     for (const slice of state.slicesAt(id)) giveUp(draft, slice, id, 'Lost');
   }

@@ -40,8 +40,11 @@ export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reas
   const [project] = draft.state.projects.keys();
   if (!spec && project) return { code: 'in-use', message: `the pool still has projects, such as ${project}` };
   const refusal = draft.state.slices.size > 0 ? whyOrphaning(draft, new ZoneTree(spec)) : undefined;
-  if (!refusal) draft.put({ type: 'topology', spec });
-  return refusal;
+  if (refusal) return refusal;
+  draft.put({ type: 'topology', spec });
+  const { cordons, tree } = draft.state;
+  for (const address of [...cordons.keys()]) if (!tree.zone(address)) draft.put({ type: 'cordon', address });
+  return undefined;
 }
 
 function whyInUse({ state }: Draft, name: string): Reason | undefined {

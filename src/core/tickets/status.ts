@@ -1,13 +1,20 @@
 import type { InstanceStatus, SliceStatus } from '../../model/api.ts';
 import type { InstanceRecord, SliceRecord } from '../../model/ledger.ts';
 import { formatInstant } from '../../model/quantity.ts';
-import { mapValues } from '../../model/records.ts';
+import { mapValues, own } from '../../model/records.ts';
 import { instanceId } from '../../model/tickets.ts';
 import { membersOf } from '../pool/slices.ts';
+import { isReady } from '../scheduler/roles.ts';
 
 const instant = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : formatInstant(ms));
 
-function instanceStatus(uid: string, instance: InstanceRecord): InstanceStatus {
+const roleOf = (instance: InstanceRecord): Pick<InstanceStatus, 'ready' | 'role' | 'term'> => ({
+  ready: isReady(instance),
+  role: instance.promotion ? 'active' : 'backup',
+  term: instance.promotion?.term,
+});
+
+function instanceStatus({ uid, spec }: SliceRecord, instance: InstanceRecord): InstanceStatus {
   const { serial, group, index, host, driver, runner, phase, exitCode, restarts, port, startedAt, endedAt } = instance;
   return {
     id: instanceId(uid, serial),
@@ -17,6 +24,7 @@ function instanceStatus(uid: string, instance: InstanceRecord): InstanceStatus {
     driver,
     runner,
     phase,
+    ...(own(spec.groups, group)?.active !== undefined && roleOf(instance)),
     exitCode,
     restarts,
     port,
@@ -33,12 +41,13 @@ export function statusOf(slice: SliceRecord): SliceStatus {
   return {
     phase: slice.phase,
     reason: slice.reason,
+    breach: slice.breach,
     generation: slice.generation,
     attempt: slice.attempt,
     reached: mapValues(slice.reached, formatInstant),
     grantedAt: instant(lease?.grantedAt),
     endsAt: instant(lease?.endsAt),
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
-    instances: members.map((instance) => instanceStatus(slice.uid, instance)),
+    instances: members.map((instance) => instanceStatus(slice, instance)),
   };
 }

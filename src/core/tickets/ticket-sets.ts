@@ -20,7 +20,10 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
     uid,
     attempt,
     groups: Object.fromEntries(
-      instances.map(({ group, amounts }) => [group, { amounts, launch: own(lease.launches, group) }]),
+      instances.map(({ group, amounts }) => {
+        const failoverMs = own(slice.spec.groups, group)?.active && lease.failoverMs;
+        return [group, { amounts, launch: own(lease.launches, group), failoverMs }];
+      }),
     ),
     tickets: [...groupBy(instances, ({ host }) => host)].map(([host, onHost]) => {
       const { driver, hostCapacity } = must(onHost.at(-1), 'instance');
@@ -29,7 +32,12 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
         host,
         driver,
         capacity: hostCapacity,
-        instances: onHost.map(({ serial, group, index }) => ({ serial, group, index })),
+        instances: onHost.map(({ serial, group, index, promotion }) => ({
+          serial,
+          group,
+          index,
+          promotion: promotion && { term: promotion.term, candidacy: promotion.candidacy },
+        })),
       };
     }),
   }));

@@ -15,6 +15,7 @@ export const policySpec = z.strictObject({
   gracePeriod: field.duration.optional(),
   redeemWithin: field.duration.optional(),
   lostAfter: field.duration.optional(),
+  failoverAfter: field.duration.optional(),
   maxAttempts: field.numeric(z.number().int().min(1).max(100)).optional(),
   keepHistory: field.duration.optional(),
 });
@@ -28,6 +29,7 @@ export interface Policy {
   graceMs: number;
   redeemWithinMs: number;
   lostAfterMs: number;
+  failoverMs: number;
   maxAttempts: number;
   keepHistoryMs: number;
 }
@@ -40,6 +42,7 @@ export function policyOf(spec: PolicySpec = {}): Policy {
     graceMs: parseTime(spec.gracePeriod ?? '10s'),
     redeemWithinMs: parseTime(spec.redeemWithin ?? '3m'),
     lostAfterMs: parseTime(spec.lostAfter ?? '10m'),
+    failoverMs: parseTime(spec.failoverAfter ?? '15s'),
     maxAttempts: spec.maxAttempts ?? 5,
     keepHistoryMs: parseTime(spec.keepHistory ?? '400d'),
   };

@@ -65,6 +65,7 @@ const group = z
     image: field.name.optional(),
     parameters: parameters.optional(),
     restart: restart.optional(),
+    active: count.optional(),
     resources: field.resources.optional(),
     placement: placement.optional(),
   })
@@ -73,6 +74,7 @@ const group = z
     if ((spec.placement?.need ?? 1) > countOf(spec)) {
       complain(['placement', 'need'], `is more than the group's count, ${countOf(spec)}`);
     }
+    if ((spec.active ?? 1) > countOf(spec)) complain(['active'], `is more than the group's count, ${countOf(spec)}`);
     if (spec.parameters && !spec.image) complain(['parameters'], 'need an image to go to');
     if (spec.resources && sum(Object.values(parseAmounts(spec.resources))) === 0) {
       complain(['resources'], 'must ask for more than 0 of something');

@@ -1,0 +1,43 @@
+import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
+import type { Reason } from '../../model/problems.ts';
+import { type Amounts, formatAmounts } from '../../model/quantity.ts';
+import { mapValues } from '../../model/records.ts';
+import { addTo } from '../amounts.ts';
+import { vacanciesOf } from '../pool/seats.ts';
+import type { PoolState } from '../pool/state.ts';
+import { overQuota, quotaOf } from './quota.ts';
+
+/** No project has this name, so all that it asks for comes from the dynamic part. */
+const NO_QUOTA = '';
+
+/** Idle room behind a cordon comes out of the dynamic part, so that a cordon never shrinks what quotas set aside. */
+function overDynamicPart(state: PoolState, need: Amounts): Reason | undefined {
+  const plain = overQuota(state, NO_QUOTA, need, 'now');
+  if (plain || state.cordons.size === 0) return plain;
+  const padded = mapValues(need, (amount, resource) => amount && amount + (state.cordonedRoom[resource] ?? 0));
+  const setsAside = (resource: string): boolean =>
+    [...state.projects.values()].some((project) => (quotaOf(project)[resource] ?? 0) > 0);
+  const contested = Object.fromEntries(Object.entries(padded).filter(([resource]) => setsAside(resource)));
+  if (!overQuota(state, NO_QUOTA, contested, 'now')) return undefined;
+  const message = `needs ${formatAmounts(need)}; cordoned hosts and quotas leave less than that of the pool`;
+  return { code: 'cordoned', message };
+}
+
+/**
+ * Why a slice may not have `need` more now. An instance that awaits its replacement still holds quota, so a project
+ * at its limit borrows that much from the dynamic part, until the old instance's room is free.
+ */
+export function overAllowance(state: PoolState, slice: SliceRecord, need: Amounts): Reason | undefined {
+  const quota = quotaOf(state.projects.get(slice.project));
+  const vacated = vacanciesOf(slice)
+    .filter(holdsCapacity)
+    .reduce((total, { amounts }) => addTo(total, amounts), {} as Record<string, number>);
+  const drawing = (loan: Amounts): Reason | undefined => {
+    const shared = mapValues(need, (amount, resource) =>
+      quota[resource] === undefined ? amount : (loan[resource] ?? 0),
+    );
+    return overQuota(state, slice.project, addTo({ ...need }, shared, -1), 'now') ?? overDynamicPart(state, shared);
+  };
+  const refusal = drawing({});
+  return refusal && Object.keys(vacated).length > 0 ? drawing(vacated) : refusal;
+}
