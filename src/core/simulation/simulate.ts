@@ -2,7 +2,7 @@ import { API_VERSION, type Document } from '../../model/documents.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Reason } from '../../model/problems.ts';
 import { DAY, parseAmounts } from '../../model/quantity.ts';
-import { ensure, must } from '../../model/records.ts';
+import { ensure, must, sum } from '../../model/records.ts';
 import type { DocumentInput, PoolKind } from '../scheduler/inputs.ts';
 import { projectName } from './setup.ts';
 import type { Entry, Job, Outcome, Run, Skipped } from './trace.ts';
@@ -67,7 +67,8 @@ export function simulate(
     granted: (slice) => {
       const [job, { grantedAt, endsAt }] = [jobOf(slice), must(slice.lease, 'lease')];
       const endAt = Math.min(grantedAt + job.runtimeMs, endsAt);
-      runs.push({ job, startAt: grantedAt, endAt: Math.min(endAt, stopAt), hosts: slice.instances.map(hostOf) });
+      const [hosts, rates] = [slice.instances.map(({ host }) => host), slice.instances.map(({ rate }) => rate)];
+      runs.push({ job, startAt: grantedAt, endAt: Math.min(endAt, stopAt), hosts, rate: sum(rates) });
       decided++;
       return endAt;
     },
@@ -85,5 +86,3 @@ export function simulate(
   const queued = [...pool.state.slices.values()].filter(({ phase }) => phase === 'Queued').map(jobOf);
   return { jobs: entries.length, runs, skipped: [...skipped.values()], queued };
 }
-
-const hostOf = ({ host }: { host: string }): string => host;

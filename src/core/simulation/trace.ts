@@ -34,6 +34,8 @@ export interface Run {
   endAt: number;
   /** One address for each instance. */
   hosts: string[];
+  /** The usage a second that the policy charged for it. */
+  rate: number;
 }
 
 /** The jobs that were skipped for one reason. */
