@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { stringify } from 'csv-stringify/sync';
 
 /** Users' text must not drive the terminal of whoever reads it. */
 const printable = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, '�');
@@ -19,7 +20,7 @@ export function note(message: string): void {
 export type Cell = string | number | undefined;
 
 export function table(header: readonly string[], rows: readonly Cell[][]): string {
-  const cells = [header, ...rows].map((row) => row.map((cell) => String(cell ?? '-').replace(/\s+/g, ' ')));
+  const cells = [header, ...rows].map((row) => row.map((cell) => String(cell ?? '-').replace(/[^\S ]+/g, ' ')));
   const widths = header.map((_, column) => cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
   return cells
     .map((row) =>
@@ -30,3 +31,7 @@ export function table(header: readonly string[], rows: readonly Cell[][]): strin
     )
     .join('\n');
 }
+
+/** Text that a spreadsheet would run as a formula gets a quote mark first. Numbers are left alone. */
+export const csv = (header: readonly string[], rows: readonly Cell[][]): string =>
+  stringify([header, ...rows], { escape_formulas: true, eof: false });

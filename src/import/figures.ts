@@ -39,7 +39,7 @@ export interface Measure {
   decimalMark?: DecimalMark;
 }
 
-function readNumber(digits: string, { decimalMark }: Measure): string {
+function readNumber(digits: string, decimalMark: DecimalMark | undefined): string {
   const marks = marksFor(digits).filter((mark) => mark === (decimalMark ?? mark));
   const [value, rival] = new Set(marks.map((mark) => numberOf(digits, mark)));
   if (value === undefined) {
@@ -51,14 +51,24 @@ function readNumber(digits: string, { decimalMark }: Measure): string {
   );
 }
 
+const isNegative = (cell: string): boolean => /^[-−] ?\d/.test(cell);
+
+/** A cell that has a number and no unit. */
+export function readPlainNumber(cell: string, decimalMark: DecimalMark | undefined): number {
+  const [digits, exponent = '', unit] = figureIn(cell);
+  if (digits === undefined || unit)
+    throw new QuantityError(`"${cell}" is ${isNegative(cell) ? 'negative' : 'not a number'}`);
+  return Number(readNumber(digits, decimalMark) + exponent);
+}
+
 /** A cell as a quantity for a document, or nothing for zero. A unit in the cell outranks the column's. */
 export function readFigure(cell: string, measure: Measure): Quantity | undefined {
   const { name, heading } = measure;
   const [digits, exponent = '', written] = figureIn(cell);
   if (digits === undefined) {
-    throw new QuantityError(`"${cell}" is ${/^[-−] ?\d/.test(cell) ? 'negative' : `not an amount of ${name}`}`);
+    throw new QuantityError(`"${cell}" is ${isNegative(cell) ? 'negative' : `not an amount of ${name}`}`);
   }
-  const value = Number(readNumber(digits, measure) + exponent);
+  const value = Number(readNumber(digits, measure.decimalMark) + exponent);
   if (value === 0) return undefined;
   const own = written ? unitOf(isSize(name), written) : undefined;
   if (written && own === undefined) throw new QuantityError(`"${written}" is not a unit of ${name}`);

@@ -12,7 +12,7 @@ export interface Row {
 const DELIMITERS = [',', ';', '\t', '|'];
 const HEADER_WITHIN = 50;
 /** Leaves room for titles and totals. */
-const MOST_ROWS = LIMITS.hostsPerPool + 20_000;
+const SPARE_ROWS = 20_000;
 
 /** Empty, a ruled line, or a Markdown fence. */
 const isBlank = (cells: readonly string[]): boolean => cells.every((cell) => /^([-=_+:]*|```\w*)$/.test(cell));
@@ -48,16 +48,26 @@ function split(text: string, delimiter: string, most: number): { rows: Row[]; er
 
 export const tooManyHosts = (firstExcess: Row | undefined): Error => fault(`it ${TOO_MANY_HOSTS}`, firstExcess?.line);
 
+export interface Table {
+  header: Row;
+  body: Row[];
+  delimiter: string;
+}
+
+/** How many rows a table may have, and what is said of one that has more. */
+const HOSTS: { rows: number; message: string } = { rows: LIMITS.hostsPerPool, message: TOO_MANY_HOSTS };
+
 /** Splits a table. Its header and its delimiter are those that `score` rates highest; of equals, the first. */
-export function readRows(source: string, score: (cells: string[]) => number): { header: Row; body: Row[] } {
+export function readRows(source: string, score: (cells: string[]) => number, limit = HOSTS): Table {
   const text = stripVTControlCharacters(source).replace(/\r\n?/g, '\n');
   const top = text.slice(0, 2 ** 16);
   const [best] = DELIMITERS.flatMap((delimiter) =>
     split(top, delimiter, HEADER_WITHIN).rows.map((header) => ({ delimiter, header, score: score(header.cells) })),
   ).sort((a, b) => b.score - a.score || a.header.line - b.header.line || b.header.cells.length - a.header.cells.length);
-  const { rows, error } = split(text, best?.delimiter ?? ',', MOST_ROWS + 1);
+  const { rows, error } = split(text, best?.delimiter ?? ',', limit.rows + SPARE_ROWS + 1);
   if (error) throw error;
   if (!best) throw fault('it has no table', 1);
-  if (rows.length > MOST_ROWS) throw tooManyHosts(rows[LIMITS.hostsPerPool + 1]);
-  return { header: best.header, body: rows.filter(({ line }) => line > best.header.line) };
+  if (rows.length > limit.rows + SPARE_ROWS) throw fault(`it ${limit.message}`, rows[limit.rows + 1]?.line);
+  const { header, delimiter } = best;
+  return { header, delimiter, body: rows.filter(({ line }) => line > header.line) };
 }

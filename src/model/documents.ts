@@ -66,18 +66,18 @@ export type Document<K extends Kind = Kind> = {
 
 /** Operators own slices under a prefix that no member's name can have. */
 export const OPERATOR_PREFIX = 'operator:';
+export const ownerName = z.union([z.templateLiteral([OPERATOR_PREFIX, z.string().max(255)]), field.userName]);
 
 // What the server adds is accepted and dropped, so that the output of `get` can be applied again.
 const added = z.unknown().optional();
 
 function documentSchema(kind: Kind): z.ZodType {
   const { spec, scope } = kindEntry(kind);
-  const owner = z.union([z.templateLiteral([OPERATOR_PREFIX, z.string().max(255)]), field.userName]);
   const metadata = z
     .strictObject({
       name: field.name,
       labels: field.labels.optional(),
-      ...(scope === 'project' && { project: field.name.optional(), owner: owner.optional() }),
+      ...(scope === 'project' && { project: field.name.optional(), owner: ownerName.optional() }),
       uid: added,
       generation: added,
       createdAt: added,

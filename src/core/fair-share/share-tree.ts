@@ -32,7 +32,7 @@ export class ShareTree {
 
   /** Usage in a project that no longer exists is left out. */
   constructor(
-    private readonly specs: ReadonlyMap<string, ProjectSpec>,
+    readonly specs: ReadonlyMap<string, ProjectSpec>,
     usages: Iterable<UserUsage>,
   ) {
     for (const [name, spec] of specs) {
@@ -58,6 +58,16 @@ export class ShareTree {
     for (let node: ShareNode | undefined = user; node; node = node.parent) node.usage += usage;
   }
 
+  /** The names from the top project down to this one. */
+  lineOf(project: string): string[] {
+    const line = new Set<string>();
+    for (let name: string | undefined = project; name !== undefined && this.specs.has(name) && !line.has(name); ) {
+      line.add(name);
+      name = this.specs.get(name)?.parent;
+    }
+    return [...line].reverse();
+  }
+
   /** The node that a project's users hang from. */
   project(name: string, below = new Set<string>()): ShareNode {
     const known = this.#projects.get(name);
@@ -73,7 +83,9 @@ export class ShareTree {
 }
 
 function attach(parent: ShareNode, fields: Pick<ShareNode, 'project' | 'user' | 'shares' | 'sharesParent'>): ShareNode {
-  const node: ShareNode = { ...fields, usage: 0, parent, children: [], childShares: 0 };
+  const { project, user, shares, sharesParent } = fields;
+  // A spread here would take V8's slow path, and each cycle builds the whole tree.
+  const node: ShareNode = { project, user, shares, sharesParent, usage: 0, parent, children: [], childShares: 0 };
   parent.children.push(node);
   parent.childShares += node.shares;
   return node;
