@@ -5,7 +5,10 @@ import { listChoices, parseWith } from '../model/problems.ts';
 import { BadInput } from './exit.ts';
 
 export const filesOption = (): Option =>
-  new Option('-f, --file <path>', 'a YAML or JSON file, a folder of them, or - for standard input; may be repeated')
+  new Option(
+    '-f, --file <path>',
+    'a YAML, JSON or XML file, a folder of them, or - for standard input; may be repeated',
+  )
     .argParser((path: string, earlier: string[] = []) => [...earlier, path])
     .makeOptionMandatory();
 

@@ -2,11 +2,14 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { YAMLException } from 'js-yaml';
 import { FILES_ALONE, References } from '../core/references.ts';
+import { TopologyXml } from '../import/topology-xml.ts';
+import { isXml, XmlFile } from '../import/xml.ts';
 import { type Document, parseDocuments } from '../model/documents.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type DocumentProblem, formatPath, type Path, TOO_MANY_VALUES } from '../model/problems.ts';
 import { isMap } from '../model/records.ts';
 import { BadInput, type FileError } from './exit.ts';
+import { inFile } from './in-file.ts';
 import { displayName, fileError, readText, unreadable } from './text-files.ts';
 import { YamlFile } from './yaml.ts';
 import { explainYamlFault } from './yaml-faults.ts';
@@ -28,8 +31,8 @@ async function filesAt(path: string): Promise<string[]> {
   const entries = await readdir(path).catch((error: unknown) => {
     throw unreadable(path, error);
   });
-  const names = entries.filter((name) => /^[^.].*\.(ya?ml|json)$/i.test(name)).sort();
-  if (names.length === 0) throw fileError(path, 'the folder has no .yaml, .yml or .json files');
+  const names = entries.filter((name) => /^[^.].*\.(ya?ml|json|xml)$/i.test(name)).sort();
+  if (names.length === 0) throw fileError(path, 'the folder has no .yaml, .yml, .json or .xml files');
   return names.map((name) => join(path, name));
 }
 
@@ -52,9 +55,16 @@ function parseYaml(path: string, text: string): YamlFile {
   }
 }
 
+function xmlSource(path: string, text: string): Source {
+  const xml = inFile(path, () => new TopologyXml(new XmlFile(text)));
+  return { value: xml.document, file: displayName(path), lineOf: (inner) => xml.lineOf(inner) };
+}
+
 /** A list, or the `items` that `get` prints, holds several documents. */
 async function sourcesIn(path: string): Promise<Source[]> {
-  const yaml = parseYaml(path, await readText(path));
+  const text = await readText(path);
+  if (isXml(text)) return [xmlSource(path, text)];
+  const yaml = parseYaml(path, text);
   return yaml.documents.flatMap((root, document) => {
     const source = (value: unknown, ...prefix: Path): Source => ({
       value,

@@ -5,6 +5,7 @@ import { ensure } from '../model/records.ts';
 import { type Column, cellOf, usedAs } from './columns.ts';
 import { isAbsent, isEmpty, readFigure } from './figures.ts';
 import { fault, type ImportOptions, type Inventory } from './inventory.ts';
+import { nameLike } from './names.ts';
 import type { Row } from './rows.ts';
 
 const refuse = (row: Row, column: Column | undefined, message: string): Error =>
@@ -13,11 +14,7 @@ const refuse = (row: Row, column: Column | undefined, message: string): Error =>
 /** A name depends on its own cell alone, so that importing a longer table later moves no host. */
 function nameFrom(row: Row, column: Column | undefined): string {
   const cell = cellOf(row, column);
-  const name = (cell.length > LIMITS.nameLength ? cell.replace(/\..*/, '') : cell)
-    .normalize('NFKC')
-    .replace(/[^\p{L}\p{M}\p{N}_-]+/gu, ' ')
-    .replace(/^[^\p{L}\p{N}]+| $/gu, '')
-    .replaceAll(' ', '-');
+  const name = nameLike(cell);
   if (name === '') throw refuse(row, column, cell ? `"${cell}" has no letter or digit to make a name of` : 'is empty');
   if (name.length > LIMITS.nameLength) throw refuse(row, column, `has more than ${LIMITS.nameLength} characters`);
   return name;

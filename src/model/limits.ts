@@ -6,6 +6,8 @@ export const LIMITS = {
   documentsPerApply: 20_000,
   valuesPerApply: 5_000_000,
   mergedKeys: 1_000_000,
+  xmlElements: 1_000_000,
+  listedNames: 1_000_000,
   nesting: 48,
   nameLength: 63,
   addressLength: 255,

@@ -180,8 +180,7 @@ test.each([
   ['a quote that never closes', 'host,cpus\na,1\n"b,1\nc,1', /^3: : a quote opens/],
   ['a header alone', 'host,cpus\n', /^1: : there are no hosts/],
   ['nothing', '\n', /it has no table/],
-  ['GraphML', '<?xml version="1.0"?>\n<graphml/>', /GraphML.*does not read yet/],
-  ['topology.conf', '# racks\nSwitchName=s0 Nodes=n[1-4]', /topology.conf.*does not read yet/],
+  ['slurm.conf', '# nodes\nNodeName=n[1-4] CPUs=8', /looks like slurm.conf/],
 ])('%s is refused with its line, column and cause', (_title, text, fault) => {
   expect(faultsOf(text)).toEqual([expect.stringMatching(fault)]);
 });

@@ -1,22 +1,19 @@
 import { parse } from 'node:path';
 import { type Command, Option } from 'commander';
 import { ZoneTree } from '../../core/zones/tree.ts';
-import { readInventory } from '../../import/formats.ts';
-import {
-  type DecimalMark,
-  ImportError,
-  type ImportOptions,
-  type Inventory,
-  topologyOf,
-} from '../../import/inventory.ts';
+import { fillAvailability } from '../../import/availability.ts';
+import { type Imported, readTopology } from '../../import/formats.ts';
+import type { DecimalMark } from '../../import/inventory.ts';
+import { UNKNOWN_DELAY } from '../../import/network.ts';
 import { API_VERSION, parseDocument } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import { formatAmounts, type Quantity } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
 import { valid } from '../arguments.ts';
 import { BadInput } from '../exit.ts';
+import { inFile } from '../in-file.ts';
 import { note, print } from '../output.ts';
-import { displayName, fileError, readText } from '../text-files.ts';
+import { fileError, readText } from '../text-files.ts';
 import { toYaml } from '../yaml.ts';
 
 interface Flags {
@@ -25,6 +22,9 @@ interface Flags {
   hostResources?: string;
   column?: string[];
   decimalMark?: DecimalMark;
+  availability?: string[];
+  unknownDelay?: string;
+  unknownBandwidth?: string;
 }
 
 function resourcesIn(flag: string): Record<string, Quantity> {
@@ -38,47 +38,74 @@ function resourcesIn(flag: string): Record<string, Quantity> {
   return valid(field.resources, resources, '--host-resources');
 }
 
-async function inventoryAt(path: string, options: ImportOptions): Promise<Inventory> {
+function availabilityIn(flag: string): [level: string | undefined, availability: Quantity] {
+  const [value, level] = flag.split(/=(.*)/s, 2).reverse();
+  return [level?.trim(), valid(field.availability, value?.trim(), '--availability')];
+}
+
+async function importedFrom(path: string, flags: Flags): Promise<Imported> {
   if (/\.(xlsx?|ods|numbers)$/i.test(path)) throw fileError(path, 'it is a workbook; save the sheet as CSV (UTF-8)');
-  try {
-    return readInventory(await readText(path), options);
-  } catch (error) {
-    if (!(error instanceof ImportError)) throw error;
-    throw new BadInput(error.faults.map((fault) => ({ file: displayName(path), ...fault })));
-  }
+  const availabilities = flags.availability?.map(availabilityIn) ?? [];
+  const options = {
+    hostResources: flags.hostResources === undefined ? undefined : resourcesIn(flags.hostResources),
+    columns: flags.column,
+    decimalMark: flags.decimalMark,
+    unknownDelay: valid(field.delay.optional(), flags.unknownDelay, '--unknown-delay'),
+    unknownBandwidth: valid(field.bandwidth.optional(), flags.unknownBandwidth, '--unknown-bandwidth'),
+    availability: availabilities.length > 0,
+  };
+  const text = await readText(path);
+  return inFile(path, () => {
+    const imported = readTopology(text, options);
+    for (const [level, availability] of availabilities) fillAvailability(imported.spec, level, availability);
+    return imported;
+  });
 }
 
 async function importFile(path: string, flags: Flags, command: Command): Promise<void> {
-  const name = valid(field.name, flags.name ?? field.name.safeParse(parse(path).name).data ?? 'pool', '--name');
-  const hostResources = flags.hostResources === undefined ? undefined : resourcesIn(flags.hostResources);
-  const inventory = await inventoryAt(path, { hostResources, columns: flags.column, decimalMark: flags.decimalMark });
-  const spec = { driver: flags.driver, ...topologyOf(inventory) };
+  const given = valid(field.name.optional(), flags.name, '--name');
+  const imported = await importedFrom(path, flags);
+  const name = given ?? imported.name ?? field.name.safeParse(parse(path).name).data ?? 'pool';
+  const { driver, ...tree } = imported.spec;
+  const spec = { driver: flags.driver ?? driver, ...tree };
   const topology = { apiVersion: API_VERSION, kind: 'Topology', metadata: { name }, spec };
   const [problem] = parseDocument(topology).problems ?? [];
   if (problem) throw fileError(path, `as a Topology, ${problem.path.findLast(isKey) ?? 'it'}: ${problem.message}`);
 
-  for (const line of inventory.notes) note(line);
-  note(`Pool ${name}: ${plural(inventory.hosts.length, 'host')} with ${formatAmounts(new ZoneTree(spec).total)}.`);
-  if (!flags.driver) note('The hosts are simulated: nothing will really run on them. Pass --driver to change that.');
-  // Each host of the deepest level takes one line.
-  print(command, topology, () => toYaml(topology, 3 + 2 * inventory.levels.length));
+  const { hosts, total } = new ZoneTree(spec);
+  for (const line of imported.notes) note(line);
+  note(`Pool ${name}: ${plural(hosts.length, 'host')} with ${formatAmounts(total)}.`);
+  if (!spec.driver && hosts.every((host) => host.driver === 'simulated')) {
+    note('The hosts are simulated: nothing will really run on them. Pass --driver to change that.');
+  }
+  // Each host of the deepest level takes one line. In a network, each site and each link does.
+  print(command, topology, () => toYaml(topology, spec.links ? 3 : 3 + 2 * (spec.levels?.length ?? 0)));
 }
+
+const repeated = (choice: string, earlier: string[] = []): string[] => [...earlier, choice];
 
 const isKey = (step: string | number): boolean => typeof step === 'string';
 
 export function addImportCommand(program: Command): void {
   program
     .command('import')
-    .description('print a Topology made from a table of hosts')
-    .argument('<file>', 'CSV or TSV with a row for each host, or - for standard input')
+    .description('print a Topology made from a table of hosts, GraphML, topology.conf or XML')
+    .argument('<file>', 'the file, or - for standard input; its text shows its format')
     .option('--name <name>', "the pool's name; by default, the file's")
     .addOption(new Option('--driver <driver>', 'what starts instances on the hosts').choices(field.DRIVERS))
     .option('--host-resources <list>', 'sizes that the file does not give, such as cpu=8,memory=32Gi')
     .option(
       '--column <heading=use>',
-      'how to read a column, such as Box=name, RAM=memory:GiB, Aisle=level or Notes=ignore; may be repeated',
-      (choice: string, earlier: string[] = []) => [...earlier, choice],
+      'how to read a column or a key, such as Box=name, RAM=memory:GiB, Aisle=level or Notes=ignore; may be repeated',
+      repeated,
     )
     .addOption(new Option('--decimal-mark <mark>', 'settles numbers such as 1,024').choices(['point', 'comma']))
+    .option(
+      '--availability <[level=]figure>',
+      'of each site, or each element of a level, that has none; may be repeated',
+      repeated,
+    )
+    .option('--unknown-delay <delay>', `of a graph's links of unknown length; by default, ${UNKNOWN_DELAY}`)
+    .option('--unknown-bandwidth <bandwidth>', "of a graph's links that give none; by default, unlimited")
     .action(importFile);
 }
