@@ -13,6 +13,7 @@ import type {
 import type { BackupRecord } from '../model/backup.ts';
 import { type Document, KINDS, type Kind } from '../model/documents.ts';
 import { isOver, PHASES, type Phase } from '../model/ledger.ts';
+import type { QueueAction, QueueChange, QueueListing, QueueQuery } from '../model/queue.ts';
 import type { HostFiles, Registered, Registration, SyncRequest, SyncResponse } from '../model/runners.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import { type ApplyOptions, apply } from './apply.ts';
@@ -103,6 +104,15 @@ export class Client {
   async logs(name: string, body: LogsRequest = {}, { project }: Scope = {}): Promise<InstanceLog[]> {
     const request = { method: 'POST', path: `${pathOf('Slice', name)}/logs`, query: { project }, body } as const;
     return (await this.#connection.settle<{ logs: InstanceLog[] }>(request, LOGS_PATIENCE_MS)).body.logs;
+  }
+
+  /** The first slices that wait, in the order of service, and the state of their queue. */
+  queue({ limit, ...filters }: QueueQuery = {}): Promise<QueueListing> {
+    return this.#connection.call({ method: 'GET', path: '/v1/queue', query: { ...filters, limit: limit?.toString() } });
+  }
+
+  changeQueue(action: QueueAction, body: QueueChange = {}): Promise<{ pool: string }> {
+    return this.#connection.call({ method: 'POST', path: `/v1/queue/${action}`, body });
   }
 
   async keys(): Promise<PublicKey[]> {

@@ -219,6 +219,8 @@ export interface Finding {
   check: string;
   pool?: string;
   healthy: boolean;
+  /** An operator has paused or suspended something. That is no fault, and is easily forgotten. */
+  deliberate?: true;
   message: string;
 }
 

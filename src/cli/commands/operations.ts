@@ -9,6 +9,7 @@ import { EXIT } from '../exit.ts';
 import { connect } from '../login.ts';
 import { note, print, table } from '../output.ts';
 import { fileError } from '../text-files.ts';
+import { addQueueCommands } from './queue.ts';
 
 function clockFinding(serverTime: string): Finding {
   const apartMs = Math.round(Math.abs(Date.parse(serverTime) - Date.now()) / SECOND) * SECOND;
@@ -22,13 +23,19 @@ function clockFinding(serverTime: string): Finding {
   };
 }
 
+function markOf({ healthy, deliberate }: Finding): string {
+  if (!healthy) return 'WRONG';
+  return deliberate ? 'NOTE' : 'ok';
+}
+
 async function doctor(_options: unknown, command: Command): Promise<void> {
   const health = await (await connect()).health();
   const findings = [clockFinding(health.now), ...health.findings];
   const faults = findings.filter(({ healthy }) => !healthy).length;
-  const rows = findings.map(({ check, pool, healthy, message }) => [healthy ? 'ok' : 'WRONG', check, pool, message]);
+  const rows = findings.map((finding) => [markOf(finding), finding.check, finding.pool, finding.message]);
+  const well = findings.some(({ deliberate }) => deliberate) ? 'Nothing is wrong, but see the notes.' : 'All is well.';
   const verdict =
-    faults === 0 ? 'All is well.' : `${plural(faults, 'check')} failed. docs/runbook.md says what to do about each.`;
+    faults === 0 ? well : `${plural(faults, 'check')} failed. docs/runbook.md says what to do about each.`;
   print(
     command,
     { healthy: faults === 0, findings },
@@ -69,6 +76,7 @@ async function restore(file: string, _options: unknown, command: Command): Promi
 }
 
 export function addOperationsCommands(program: Command): void {
+  addQueueCommands(program);
   program.command('doctor').description('check a stack, and say what is wrong').action(doctor);
   program
     .command('backup')

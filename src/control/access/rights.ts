@@ -24,8 +24,11 @@ export function ownerName(principal: Principal): string | undefined {
   return principal.role === 'operator' ? OPERATOR_PREFIX + principal.user : principal.user;
 }
 
-export function requireOperator({ role }: Principal, deed: string): void {
-  if (role !== 'operator') throw forbidden(`only an operator may ${deed}`);
+export function requireOperator(
+  principal: Principal,
+  deed: string,
+): asserts principal is Principal & { role: 'operator' } {
+  if (principal.role !== 'operator') throw forbidden(`only an operator may ${deed}`);
 }
 
 export function requireProject(principal: Principal, project: string | undefined): void {

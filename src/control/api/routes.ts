@@ -8,6 +8,7 @@ import { readBackup } from '../operations/backup.ts';
 import { checkHealth } from '../operations/health.ts';
 import { restoreRecords } from '../operations/restore.ts';
 import { explainSlice, redeemTicket, renewSlice } from '../placement/commands.ts';
+import { changeQueue, readQueue } from '../queue/routes.ts';
 import { sliceLogs } from '../runners/logs.ts';
 import { listRunners, registerRunner, retireRunner } from '../runners/registry.ts';
 import { syncRunner } from '../runners/sync.ts';
@@ -39,6 +40,10 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/slices/:name/explain': explainSlice,
   'POST /v1/slices/:name/renew': renewSlice,
   'POST /v1/slices/:name/logs': sliceLogs,
+  'GET /v1/queue': readQueue,
+  'POST /v1/queue/pause': (call) => changeQueue(call, 'pause'),
+  'POST /v1/queue/resume': (call) => changeQueue(call, 'resume'),
+  'POST /v1/queue/drain': (call) => changeQueue(call, 'drain'),
   'GET /v1/tokens': listTokens,
   'POST /v1/tokens': createToken,
   'DELETE /v1/tokens/:id': revokeToken,

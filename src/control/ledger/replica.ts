@@ -18,6 +18,8 @@ export class Replica {
   head: Head = { ...GENESIS, at: 0, receipts: [] };
   /** The last entry whose receipts this copy has seen delivered. */
   settled = 0;
+  /** The last entry that this copy has seen change a gate. */
+  gatedIn: number | undefined;
   #tail = { entries: 0, bytes: 0 };
 
   constructor(readonly pool: Pool) {}
@@ -35,6 +37,7 @@ export class Replica {
   advance(entry: Committed): void {
     for (const change of entry.changes) this.state.apply(change);
     this.head = headOf(entry);
+    if (entry.changes.some(({ type }) => type === 'gate')) this.gatedIn = entry.seq;
     this.#tail.entries++;
     this.#tail.bytes += entry.bytes;
   }

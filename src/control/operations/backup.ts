@@ -4,7 +4,7 @@ import type { ApiResponse, Page, SliceStatus } from '../../model/api.ts';
 import type { BackupRecord } from '../../model/backup.ts';
 import { KIND_NAMES, type Kind } from '../../model/documents.ts';
 import { policyOf } from '../../model/kinds/policy.ts';
-import { isOver } from '../../model/ledger.ts';
+import { type Gate, isOver } from '../../model/ledger.ts';
 import { batches } from '../../model/records.ts';
 import { requireOperator } from '../access/rights.ts';
 import { TOKENS, type TokenItem } from '../access/tokens.ts';
@@ -15,6 +15,7 @@ import { itemsAfter } from '../ledger/entries.ts';
 import { listPools, type Pool } from '../ledger/pools.ts';
 import type { ItemPage, Key, Services, Store } from '../ports.ts';
 import { readAccounts } from '../priority/rankings.ts';
+import { readGates } from '../queue/gates.ts';
 import { queryAll } from '../storage/items.ts';
 import { DamagedValue, unpackText } from '../storage/packed.ts';
 import { type HistoryItem, historyOf } from './history.ts';
@@ -100,6 +101,14 @@ function usageSection({ store, clock }: Services, pool: Pool): [string, Section]
   return [`usage#${pool.name}`, read];
 }
 
+function gateSection(store: Store, pool: Pool, state: Gate['state']): [string, Section] {
+  const read: Section = async () => {
+    const gates = (await readGates(store, pool)).filter((gate) => gate.state === state);
+    return { items: gates.map(({ rejects: _, ...gate }) => ({ type: 'gate', pool: pool.name, ...gate })) };
+  };
+  return [`${state}#${pool.name}`, read];
+}
+
 function ledgerSections(store: Store, pool: Pool): [string, Section][] {
   const toRecord = async ({
     incarnation = pool.incarnation,
@@ -138,7 +147,10 @@ async function sectionsOf(services: Services): Promise<Map<string, Section>> {
     ...KIND_NAMES.filter((kind) => kind !== 'Slice').map((kind) => documentSection(store, kind)),
     // Usage comes before slices, so that the restored queue is served in the right order.
     ...pools.map((pool) => usageSection(services, pool)),
+    // A pause must be there to hold the slices, and a drain must not be there to reject them.
+    ...pools.map((pool) => gateSection(store, pool, 'paused')),
     ...projects.map(({ name }) => documentSection(store, 'Slice', name)),
+    ...pools.map((pool) => gateSection(store, pool, 'draining')),
     ['tokens', tokens],
     ...pools.flatMap((pool) => ledgerSections(store, pool)),
   ]);

@@ -11,15 +11,17 @@ import { type EntryItem, entryKey } from '../ledger/entries.ts';
 import { getPool, type Pool } from '../ledger/pools.ts';
 import { ask } from '../placement/commands.ts';
 import { rankingStaleSince } from '../priority/rankings.ts';
+import { readGates } from '../queue/gates.ts';
 import { RUNNERS, type RunnerItem } from '../runners/items.ts';
 import { dueShard, inParallel, queryAll } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
 import { lastTidied, TIDY_EVERY_MS } from '../sweep/tidied.ts';
 
-type Outcome = [healthy: boolean, message: string];
+type Outcome = [healthy: boolean, message: string, deliberate?: true];
 
 const good = (message: string): Outcome => [true, message];
 const bad = (message: string): Outcome => [false, message];
+const meant = (message: string): Outcome => [true, message, true];
 
 const age = ({ services }: Call, since: number): string =>
   formatTime(Math.max(1, Math.round((services.clock.now() - since) / SECOND)) * SECOND);
@@ -61,6 +63,15 @@ async function priority(call: Call, pool: Pool): Promise<Outcome> {
   return since !== undefined && isOlder(call, since, 5 * MINUTE)
     ? bad(`the ranking is ${age(call, since)} out of date`)
     : good('the ranking is current');
+}
+
+async function queue(call: Call, pool: Pool): Promise<Outcome> {
+  const gates = (await readGates(call.services.store, pool)).map(
+    ({ project, state, by, since, reason }) =>
+      `${project === undefined ? 'it' : `that of ${project}`} is ${state} (${by}, ${age(call, since)} ago)${reason ? `: ${reason}` : ''}`,
+  );
+  const rest = gates.length > 10 ? [`and ${gates.length - 10} more`] : [];
+  return gates.length > 0 ? meant([...gates.slice(0, 10), ...rest].join('; ')) : good('it is open');
 }
 
 async function runners(call: Call, pool: Pool): Promise<Outcome> {
@@ -108,8 +119,10 @@ async function templates(call: Call, pool: Pool): Promise<Outcome> {
 }
 
 async function find(check: string, pool: string | undefined, outcome: Promise<Outcome>): Promise<Finding> {
-  const [healthy, message] = await outcome.catch((error: unknown) => bad(`the check failed: ${messageOf(error)}`));
-  return { check, pool, healthy, message };
+  const [healthy, message, deliberate] = await outcome.catch((error: unknown) =>
+    bad(`the check failed: ${messageOf(error)}`),
+  );
+  return { check, pool, healthy, deliberate, message };
 }
 
 /** What `doctor` shows. docs/runbook.md has an entry for each check. */
@@ -121,7 +134,7 @@ export async function checkHealth(call: Call): Promise<ApiResponse> {
   );
   const ofPools = await inParallel(await itemsInForce(store, 'Topology'), async ({ item }) => {
     const pool = await getPool(store, item.name);
-    return inParallel(Object.entries({ placement, tickets, priority, runners, templates }), ([name, check]) =>
+    return inParallel(Object.entries({ placement, tickets, priority, queue, runners, templates }), ([name, check]) =>
       find(name, pool.name, check(call, pool)),
     );
   });

@@ -84,10 +84,14 @@ async function keepFinished(services: Services, record: RecordOf<'document'>): P
 /** Says whether the record is now in place. */
 async function keep(call: Call, record: BackupRecord): Promise<boolean> {
   const { services } = call;
-  if (record.type === 'entry' || record.type === 'usage') await ensurePool(services, record.pool);
+  if (record.type !== 'document' && 'pool' in record) await ensurePool(services, record.pool);
   switch (record.type) {
     case 'usage':
       return (await ask(call, record.pool, { action: 'adopt', accounts: record.accounts })) !== undefined;
+    case 'gate': {
+      const { type: _, pool, project, ...gate } = record;
+      return (await ask(call, pool, { action: 'gate', project, gate })) !== undefined;
+    }
     case 'entry':
       await keepEntry(services, record);
       return true;

@@ -1,6 +1,7 @@
 import type { Context } from '../../core/pool/draft.ts';
 import type { PoolState } from '../../core/pool/state.ts';
 import { explain } from '../../core/scheduler/explain.ts';
+import { listQueue } from '../../core/scheduler/listing.ts';
 import { own } from '../../model/records.ts';
 
 type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms) => Answer;
@@ -11,6 +12,7 @@ type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms
  */
 const QUESTIONS = {
   explain: (state, context, { uid }: { uid: string }) => explain(state, context, uid),
+  queue: listQueue,
 } satisfies Record<string, Answerer<never, unknown>>;
 
 export type Topic = keyof typeof QUESTIONS;

@@ -4,6 +4,7 @@ import type { Change, Receipt } from '../../model/ledger.ts';
 import type { DocumentItem } from '../documents/items.ts';
 import type { Replica } from '../ledger/replica.ts';
 import type { Services } from '../ports.ts';
+import { projectGates } from '../queue/gates.ts';
 import { hasNews, type RunnerItem, runnerKey } from '../runners/items.ts';
 import { dueFor, inParallel, keyOf, NOT_DUE, sendHint } from '../storage/items.ts';
 import { answerCommand } from './commands.ts';
@@ -28,6 +29,8 @@ async function decideDocument(services: Services, pool: string, receipt: Receipt
 export async function deliverReceipts(services: Services, replica: Replica): Promise<void> {
   const { seq, receipts } = replica.head;
   if (replica.settled === seq) return;
+  // First, so that a backup has every pause that was acknowledged.
+  if (replica.gatedIn === seq) await projectGates(services, replica.pool, [...replica.state.gates.values()], seq);
   await inParallel(receipts, async (receipt) => {
     const { source, refusal, endsAt } = receipt;
     if (source === 'document') await decideDocument(services, replica.pool.name, receipt);

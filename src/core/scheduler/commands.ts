@@ -5,6 +5,7 @@ import type { Draft } from '../pool/draft.ts';
 import { isGranted } from '../pool/slices.ts';
 import { cordon, uncordon } from './cordons.ts';
 import { lifetimeOf } from './fit.ts';
+import { takeGate } from './gates.ts';
 import { endingAt, sendTickets } from './grant.ts';
 import type { Command } from './inputs.ts';
 import { ALREADY_OVER } from './intake.ts';
@@ -47,6 +48,7 @@ function adopt(draft: Draft, accounts: readonly PastUsage[]): Verdict {
 export function takeCommand(draft: Draft, command: Command): Verdict {
   if (command.action === 'cordon') return cordon(draft, command.cordon, command.move);
   if (command.action === 'uncordon') return uncordon(draft, command.address);
+  if (command.action === 'gate') return takeGate(draft, command);
   if (command.action === 'adopt') return adopt(draft, command.accounts);
   const slice = draft.state.slices.get(command.uid);
   if (slice?.phase === 'Queued')

@@ -2,7 +2,7 @@ import type { PastUsage } from '../../model/backup.ts';
 import type { Document } from '../../model/documents.ts';
 import type { DriverName } from '../../model/fields.ts';
 import type { Move } from '../../model/hosts.ts';
-import type { Cordon } from '../../model/ledger.ts';
+import type { Cordon, Gate } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
 
 // What a cycle takes in.
@@ -18,7 +18,15 @@ export interface DocumentInput<K extends PoolKind = PoolKind> {
   createdAt: number;
 }
 
+/** Without a gate, it opens the queue. Only a restored gate has `since`. */
+export interface GateCommand {
+  action: 'gate';
+  project?: string;
+  gate?: Omit<Gate, 'since'> & { since?: number };
+}
+
 export type Command =
+  | GateCommand
   | { action: 'renew'; uid: string; durationMs: number }
   | { action: 'redeem'; uid: string; attempt: number }
   | { action: 'cordon'; cordon: Omit<Cordon, 'since'> & Partial<Cordon>; move?: Move }

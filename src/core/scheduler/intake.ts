@@ -8,6 +8,7 @@ import type { Draft } from '../pool/draft.ts';
 import { surplusOf } from '../pool/seats.ts';
 import { isGranted } from '../pool/slices.ts';
 import { durationOf, fitNow, whyBarred, whyNever, whyWaiting } from './fit.ts';
+import { whyDraining, whyPaused } from './gates.ts';
 import { grant } from './grant.ts';
 import type { DocumentInput } from './inputs.ts';
 import { launchesOf, undeclared } from './launches.ts';
@@ -38,14 +39,15 @@ function newSlice({ document, uid, generation, createdAt }: DocumentInput<'Slice
 }
 
 function submit(draft: Draft, slice: SliceRecord): Reason | undefined {
-  let refusal = whyBarred(draft, slice) ?? whyNever(draft, slice);
+  let refusal = whyDraining(draft.state, slice.project) ?? whyBarred(draft, slice) ?? whyNever(draft, slice);
   if (!refusal && draft.state.projects.get(slice.project)?.mode === 'fcfs') {
-    const placement = fitNow(draft, slice);
+    const paused = whyPaused(draft.state, slice.project);
+    const placement = !paused && fitNow(draft, slice);
     if (placement) {
       grant(draft, slice, placement);
       return undefined;
     }
-    const cause = whyWaiting(draft, slice);
+    const cause = paused ?? whyWaiting(draft, slice);
     refusal = { code: cause.code, message: `${cause.message}, and ${slice.project} does not queue` };
   }
   if (refusal) reject(draft, slice, refusal);
@@ -112,7 +114,7 @@ function whyNotRevised(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reaso
   return (
     whyFixed(draft, slice, spec) ??
     (unknown && { code: 'unknown-name', message: unknown.message }) ??
-    (grows ? whyNever(draft, { project: slice.project, spec }) : undefined)
+    (grows ? (whyDraining(draft.state, slice.project) ?? whyNever(draft, { project: slice.project, spec })) : undefined)
   );
 }
 

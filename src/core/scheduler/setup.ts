@@ -42,7 +42,8 @@ export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reas
   const refusal = draft.state.slices.size > 0 ? whyOrphaning(draft, new ZoneTree(spec)) : undefined;
   if (refusal) return refusal;
   draft.put({ type: 'topology', spec });
-  const { cordons, tree } = draft.state;
+  const { cordons, gates, tree } = draft.state;
+  if (!spec && gates.size > 0) draft.put({ type: 'gate' });
   for (const address of [...cordons.keys()]) if (!tree.zone(address)) draft.put({ type: 'cordon', address });
   return undefined;
 }
@@ -57,6 +58,8 @@ function whyInUse({ state }: Draft, name: string): Reason | undefined {
 export function takeProject(draft: Draft, name: string, spec: ProjectSpec | undefined): Reason | undefined {
   if (spec && !draft.state.layout.spec) return { code: 'unknown-pool', message: 'its pool has no Topology' };
   const refusal = spec ? undefined : whyInUse(draft, name);
-  if (!refusal) draft.put({ type: 'project', name, spec });
-  return refusal;
+  if (refusal) return refusal;
+  draft.put({ type: 'project', name, spec });
+  if (!spec && draft.state.gates.has(name)) draft.put({ type: 'gate', project: name });
+  return undefined;
 }

@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, Option } from 'commander';
+import type { Client } from '../../client/client.ts';
+import * as field from '../../model/fields.ts';
+import { formatAmounts, formatTime, parseAmounts, parseTime, SECOND } from '../../model/quantity.ts';
+import {
+  DEFAULT_QUEUE_ROWS,
+  type GateInfo,
+  operatorsReason,
+  type QueueAction,
+  type QueueChange,
+  type QueueListing,
+  type QueueQuery,
+  type QueueRow,
+  queueQuery,
+} from '../../model/queue.ts';
+import { plural } from '../../model/records.ts';
+import { valid } from '../arguments.ts';
+import { BadInput, EXIT } from '../exit.ts';
+import { connect } from '../login.ts';
+import { type Cell, note, print, table } from '../output.ts';
+import { fromNow } from '../views.ts';
+
+type Scope = Pick<QueueQuery, 'pool' | 'project'>;
+type ChangeOptions = QueueChange & { wait?: boolean; timeout?: string };
+
+const MOST_PAUSE_MS = 10 * SECOND;
+
+function gateLine({ project, state, rejects, by, since, reason }: GateInfo, pool: string): string {
+  const queue = `The queue of ${project === undefined ? `pool ${pool}` : `project ${project}`}`;
+  return `${queue} is ${state}${rejects ? ' and rejecting' : ''} (${by}, ${fromNow(since)})${reason ? `: ${reason}` : '.'}`;
+}
+
+function stateLines({ pool, state, gates }: QueueListing, { project }: Scope): string[] {
+  const open = `The queue of ${project === undefined ? `pool ${pool}` : `project ${project}`} is open.`;
+  return [...(state === 'open' ? [open] : []), ...gates.map((gate) => gateLine(gate, pool))];
+}
+
+function countLine({ queued, matching }: QueueListing): string {
+  const ofPool = matching < queued ? `, of ${queued.toLocaleString('en-US')} in the pool` : '';
+  return `${plural(matching, 'slice')} waiting${ofPool}.`;
+}
+
+const cellsOf = (row: QueueRow): Cell[] => [
+  row.position,
+  row.slice,
+  row.project,
+  row.user,
+  row.instances,
+  formatAmounts(parseAmounts(row.resources)),
+  formatTime(row.durationMs),
+  formatTime(Math.round(row.waitedMs / SECOND) * SECOND),
+  row.reason.code,
+];
+
+const HEADER = ['POSITION', 'SLICE', 'PROJECT', 'USER', 'INSTANCES', 'ASKS FOR', 'DURATION', 'WAITED', 'REASON'];
+
+const scopeOf = ({ pool, project }: Scope): Scope => ({
+  pool: valid(field.name.optional(), pool, '--pool'),
+  project: valid(field.name.optional(), project, '--project'),
+});
+
+async function list(options: Scope & { user?: string; limit: string }, command: Command): Promise<void> {
+  const scope = scopeOf(options);
+  const limit = valid(queueQuery.shape.limit, options.limit, '--limit');
+  const listing = await (await connect()).queue({ ...scope, user: options.user, limit });
+  const { items, matching } = listing;
+  const rows = items.length > 0 ? ['', table(HEADER, items.map(cellsOf))] : [];
+  const more = items.length > 0 && matching > items.length ? ' --limit shows more of them.' : '';
+  print(command, listing, () => [...stateLines(listing, scope), countLine(listing) + more, ...rows].join('\n'));
+}
+
+/** Follows a drain until nothing waits, somebody ends it, or the time is up. */
+async function follow(client: Client, scope: Scope, first: QueueListing, until: number): Promise<QueueListing> {
+  let [listing, told] = [first, ''];
+  const isDraining = (): boolean => listing.gates.some(({ state }) => state === 'draining');
+  for (let pauseMs = 200; listing.matching > 0 && isDraining() && Date.now() < until; pauseMs *= 1.2) {
+    const paused = listing.gates.filter(({ state }) => state === 'paused').map((gate) => gateLine(gate, listing.pool));
+    const news = [...paused, countLine(listing)].join(' ');
+    if (news !== told) note(news);
+    told = news;
+    await sleep(Math.min(pauseMs, MOST_PAUSE_MS, until - Date.now()));
+    listing = await client.queue({ ...scope, limit: 0 });
+  }
+  return listing;
+}
+
+async function change(action: QueueAction, options: ChangeOptions, command: Command): Promise<void> {
+  const { reject, wait, timeout } = options;
+  const reason = valid(operatorsReason.optional(), options.reason, '--reason');
+  if (timeout !== undefined && !wait) throw new BadInput('--timeout is for --wait');
+  const timeoutMs = timeout === undefined ? Infinity : parseTime(valid(field.delay, timeout, '--timeout'));
+  const scope = scopeOf(options);
+  const client = await connect();
+  await client.changeQueue(action, { ...scope, reason, reject });
+  const first = await client.queue({ ...scope, limit: 0 });
+  const listing = wait ? await follow(client, scope, first, Date.now() + timeoutMs) : first;
+  print(command, listing, () => [...stateLines(listing, scope), countLine(listing)].join('\n'));
+  if (wait && listing.matching > 0) process.exitCode = EXIT.no;
+}
+
+const scoped = (command: Command): Command =>
+  command
+    .option('--pool <name>', 'needed where there are several, and no project is named')
+    .option('-p, --project <name>', 'one project and its children, in place of the whole pool');
+
+export function addQueueCommands(program: Command): void {
+  const queue = program.command('queue').description('list the slices that wait; pause, resume or drain a queue');
+  scoped(queue.command('list', { isDefault: true }))
+    .description('list the slices that wait, in the order of service')
+    .option('-u, --user <name>', "one user's slices only")
+    .option('--limit <n>', 'the most rows', String(DEFAULT_QUEUE_ROWS))
+    .action(list);
+  const changing = (action: QueueAction, description: string): Command =>
+    scoped(queue.command(action))
+      .description(description)
+      .addOption(new Option('--reason <text>', action === 'resume' ? 'for the log' : 'what users are told'))
+      .action((options: ChangeOptions, command: Command) => change(action, options, command));
+  changing('pause', 'go on taking slices, and grant none');
+  changing('resume', 'end a pause or a drain');
+  changing('drain', 'reject new slices, and serve those that wait')
+    .option('--reject', 'reject those that wait as well')
+    .option('--wait', 'return when none waits')
+    .option('--timeout <time>', 'how long to --wait at most');
+}
