@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addAccessCommands } from './commands/access.ts';
 import { addDocumentCommands } from './commands/documents.ts';
+import { addHostCommands } from './commands/hosts.ts';
 import { addImportCommand } from './commands/import.ts';
 import { addInitCommand } from './commands/init.ts';
 import { addOfflineCommands } from './commands/offline.ts';
@@ -30,6 +31,7 @@ function buildProgram(): Command {
   addAccessCommands(program);
   program.commandsGroup('For operators:');
   addServeCommands(program);
+  addHostCommands(program);
   addOperationsCommands(program);
   return program;
 }

@@ -1,5 +1,13 @@
 import { ZoneTree } from '../core/zones/tree.ts';
-import type { DocumentStatus, Explanation, GroupPlacement, RunnerInfo, SliceStatus, Stored } from '../model/api.ts';
+import type {
+  DocumentStatus,
+  Explanation,
+  GroupPlacement,
+  InstanceStatus,
+  RunnerInfo,
+  SliceStatus,
+  Stored,
+} from '../model/api.ts';
 import type { Kind } from '../model/documents.ts';
 import { countOf } from '../model/kinds/slice.ts';
 import { formatAmounts, formatTime, parseAmounts, SECOND } from '../model/quantity.ts';
@@ -85,8 +93,14 @@ export function documentTable<K extends Kind>(kind: K, documents: readonly Store
   );
 }
 
+function roleText({ role, ready, term }: Pick<InstanceStatus, 'role' | 'ready' | 'term'>): Cell {
+  if (role === 'active') return `active, term ${term}`;
+  return role && (ready ? role : 'not ready');
+}
+
 export function instanceTable({ instances }: SliceStatus): string {
-  const rows = instances.map(({ group, index, host, driver, phase, port, exitCode, restarts }) => [
+  const hasRoles = instances.some(({ role }) => role);
+  const rows = instances.map(({ group, index, host, driver, phase, port, exitCode, restarts, ...standing }) => [
     `${group}[${index}]`,
     host,
     driver,
@@ -94,8 +108,12 @@ export function instanceTable({ instances }: SliceStatus): string {
     port,
     exitCode,
     restarts ?? 0,
+    ...(hasRoles ? [roleText(standing)] : []),
   ]);
-  return table(['INSTANCE', 'HOST', 'DRIVER', 'PHASE', 'PORT', 'EXIT', 'RESTARTS'], rows);
+  return table(
+    ['INSTANCE', 'HOST', 'DRIVER', 'PHASE', 'PORT', 'EXIT', 'RESTARTS', ...(hasRoles ? ['ROLE'] : [])],
+    rows,
+  );
 }
 
 export const runnerTable = (runners: readonly RunnerInfo[]): string =>

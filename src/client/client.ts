@@ -19,6 +19,7 @@ import type { PublicKey } from '../model/tickets.ts';
 import { type ApplyOptions, apply } from './apply.ts';
 import { backUp, restore } from './backup.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
+import { Hosts } from './hosts.ts';
 
 /** A member's token implies its project. */
 export interface Scope {
@@ -42,10 +43,12 @@ function canStillReach(from: Phase, phase: Phase): boolean {
 
 /** The typed client of the API. A no is thrown as an `ApiError`, and no answer as `Unreachable`. */
 export class Client {
+  readonly hosts: Hosts;
   readonly #connection: Connection;
 
   constructor(options: ConnectionOptions) {
     this.#connection = new Connection(options);
+    this.hosts = new Hosts(this.#connection);
   }
 
   whoami(): Promise<Principal> {

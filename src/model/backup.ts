@@ -46,6 +46,15 @@ export const backupRecord = z.discriminatedUnion('type', [
   z.object({ type: z.literal('unreadable'), item: z.string() }),
   z.object({ type: z.literal('usage'), pool: field.name, accounts: z.array(usage) }),
   z.object({
+    type: z.literal('cordon'),
+    pool: field.name,
+    address: field.address,
+    drain: z.literal(true).optional(),
+    by: field.text,
+    reason: field.text.optional(),
+    since: z.number().min(0).max(8e15),
+  }),
+  z.object({
     type: z.literal('gate'),
     pool: field.name,
     project: field.name.optional(),

@@ -8,6 +8,7 @@ import { readBackup } from '../operations/backup.ts';
 import { checkHealth } from '../operations/health.ts';
 import { restoreRecords } from '../operations/restore.ts';
 import { explainSlice, redeemTicket, renewSlice } from '../placement/commands.ts';
+import { cordonHosts, drainHosts, listHosts, readOccupancy, uncordonHosts } from '../placement/hosts.ts';
 import { changeQueue, readQueue } from '../queue/routes.ts';
 import { sliceLogs } from '../runners/logs.ts';
 import { listRunners, registerRunner, retireRunner } from '../runners/registry.ts';
@@ -44,6 +45,11 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/queue/pause': (call) => changeQueue(call, 'pause'),
   'POST /v1/queue/resume': (call) => changeQueue(call, 'resume'),
   'POST /v1/queue/drain': (call) => changeQueue(call, 'drain'),
+  'GET /v1/hosts': listHosts,
+  'GET /v1/hosts/:address': readOccupancy,
+  'POST /v1/hosts/:address/cordon': cordonHosts,
+  'POST /v1/hosts/:address/drain': drainHosts,
+  'POST /v1/hosts/:address/uncordon': uncordonHosts,
   'GET /v1/tokens': listTokens,
   'POST /v1/tokens': createToken,
   'DELETE /v1/tokens/:id': revokeToken,

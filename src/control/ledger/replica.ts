@@ -20,6 +20,8 @@ export class Replica {
   settled = 0;
   /** The last entry that this copy has seen change a gate. */
   gatedIn: number | undefined;
+  /** The same, of a cordon. */
+  cordonedIn: number | undefined;
   #tail = { entries: 0, bytes: 0 };
 
   constructor(readonly pool: Pool) {}
@@ -38,6 +40,7 @@ export class Replica {
     for (const change of entry.changes) this.state.apply(change);
     this.head = headOf(entry);
     if (entry.changes.some(({ type }) => type === 'gate')) this.gatedIn = entry.seq;
+    if (entry.changes.some(({ type }) => type === 'cordon')) this.cordonedIn = entry.seq;
     this.#tail.entries++;
     this.#tail.bytes += entry.bytes;
   }

@@ -11,6 +11,7 @@ import { TOKENS, type TokenItem } from '../access/tokens.ts';
 import { type Call, checked, notFound, ok } from '../api/call.ts';
 import { type DocumentItem, partitionFor, readSpec, toDocument } from '../documents/items.ts';
 import { shown, sliceStatus } from '../documents/read.ts';
+import { readCopy } from '../ledger/copies.ts';
 import { itemsAfter } from '../ledger/entries.ts';
 import { listPools, type Pool } from '../ledger/pools.ts';
 import type { ItemPage, Key, Services, Store } from '../ports.ts';
@@ -109,6 +110,13 @@ function gateSection(store: Store, pool: Pool, state: Gate['state']): [string, S
   return [`${state}#${pool.name}`, read];
 }
 
+function cordonSection(store: Store, pool: Pool): [string, Section] {
+  const read: Section = async () => ({
+    items: (await readCopy(store, pool, 'cordons')).map((cordon) => ({ type: 'cordon', pool: pool.name, ...cordon })),
+  });
+  return [`cordons#${pool.name}`, read];
+}
+
 function ledgerSections(store: Store, pool: Pool): [string, Section][] {
   const toRecord = async ({
     incarnation = pool.incarnation,
@@ -147,6 +155,7 @@ async function sectionsOf(services: Services): Promise<Map<string, Section>> {
     ...KIND_NAMES.filter((kind) => kind !== 'Slice').map((kind) => documentSection(store, kind)),
     // Usage comes before slices, so that the restored queue is served in the right order.
     ...pools.map((pool) => usageSection(services, pool)),
+    ...pools.map((pool) => cordonSection(store, pool)),
     // A pause must be there to hold the slices, and a drain must not be there to reject them.
     ...pools.map((pool) => gateSection(store, pool, 'paused')),
     ...projects.map(({ name }) => documentSection(store, 'Slice', name)),

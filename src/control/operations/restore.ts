@@ -88,6 +88,10 @@ async function keep(call: Call, record: BackupRecord): Promise<boolean> {
   switch (record.type) {
     case 'usage':
       return (await ask(call, record.pool, { action: 'adopt', accounts: record.accounts })) !== undefined;
+    case 'cordon': {
+      const { type: _, pool, ...cordon } = record;
+      return (await ask(call, pool, { action: 'cordon', cordon })) !== undefined;
+    }
     case 'gate': {
       const { type: _, pool, project, ...gate } = record;
       return (await ask(call, pool, { action: 'gate', project, gate })) !== undefined;

@@ -1,7 +1,9 @@
 import type { Context } from '../../core/pool/draft.ts';
 import type { PoolState } from '../../core/pool/state.ts';
 import { explain } from '../../core/scheduler/explain.ts';
+import { listHosts, occupancyOf } from '../../core/scheduler/hosts.ts';
 import { listQueue } from '../../core/scheduler/listing.ts';
+import type { HostsQuery } from '../../model/hosts.ts';
 import { own } from '../../model/records.ts';
 
 type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms) => Answer;
@@ -13,6 +15,8 @@ type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms
 const QUESTIONS = {
   explain: (state, context, { uid }: { uid: string }) => explain(state, context, uid),
   queue: listQueue,
+  hosts: (state, { now }, query: HostsQuery) => listHosts(state, now, query),
+  occupancy: (state, { now }, { address }: { address: string }) => occupancyOf(state, now, address),
 } satisfies Record<string, Answerer<never, unknown>>;
 
 export type Topic = keyof typeof QUESTIONS;

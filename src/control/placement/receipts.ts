@@ -2,6 +2,7 @@ import { nextLookAt, silentAfterMs } from '../../core/scheduler/runners.ts';
 import { findKind, kindEntry } from '../../model/documents.ts';
 import type { Change, Receipt } from '../../model/ledger.ts';
 import type { DocumentItem } from '../documents/items.ts';
+import { writeCopy } from '../ledger/copies.ts';
 import type { Replica } from '../ledger/replica.ts';
 import type { Services } from '../ports.ts';
 import { projectGates } from '../queue/gates.ts';
@@ -29,8 +30,10 @@ async function decideDocument(services: Services, pool: string, receipt: Receipt
 export async function deliverReceipts(services: Services, replica: Replica): Promise<void> {
   const { seq, receipts } = replica.head;
   if (replica.settled === seq) return;
-  // First, so that a backup has every pause that was acknowledged.
+  // First, so that a backup has every pause and cordon that was acknowledged.
   if (replica.gatedIn === seq) await projectGates(services, replica.pool, [...replica.state.gates.values()], seq);
+  if (replica.cordonedIn === seq)
+    await writeCopy(services, replica.pool, 'cordons', [...replica.state.cordons.values()], seq);
   await inParallel(receipts, async (receipt) => {
     const { source, refusal, endsAt } = receipt;
     if (source === 'document') await decideDocument(services, replica.pool.name, receipt);

@@ -28,5 +28,3 @@ export function cordonedRoom(cordons: Cordons, room: Room): Record<string, numbe
   }
   return total;
 }
-
-export const isWithin = (address: string, zone: string): boolean => address === zone || address.startsWith(`${zone}.`);

@@ -1,8 +1,9 @@
 import type { Move } from '../../model/hosts.ts';
+import { isWithin } from '../../model/kinds/topology.ts';
 import { type Cordon, type InstanceRecord, isWanted, type SliceRecord, type Verdict } from '../../model/ledger.ts';
 import { own } from '../../model/records.ts';
 import { unknownZone } from '../placement/demand.ts';
-import { cordonOver, isWithin } from '../pool/cordons.ts';
+import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isRestartable, seatOf } from '../pool/seats.ts';
 import { isGranted, membersOf } from '../pool/slices.ts';

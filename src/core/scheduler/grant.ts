@@ -62,8 +62,9 @@ function newLease(draft: Draft, slice: SliceRecord): Lease {
     redeemBy: slice.lease?.redeemBy ?? 0,
     checkAt: slice.lease?.checkAt,
     graceMs: draft.state.policy.graceMs,
+    // An instance of an undone attempt may still hold a role, under the earlier time.
     failoverMs: Object.values(slice.spec.groups).some(({ active }) => active)
-      ? draft.state.policy.failoverMs
+      ? (slice.lease?.failoverMs ?? draft.state.policy.failoverMs)
       : undefined,
     goneBy: slice.lease?.goneBy ?? 0,
     launches: launchesOf(slice.spec, draft.images),

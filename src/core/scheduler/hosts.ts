@@ -9,10 +9,11 @@ import {
   MOST_LISTED_HOLDERS,
   type Occupancy,
 } from '../../model/hosts.ts';
+import { isWithin } from '../../model/kinds/topology.ts';
 import { type Cordon, holdsCapacity, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
 import { formatInstant, isSize } from '../../model/quantity.ts';
 import { compareText, groupBy, mapValues } from '../../model/records.ts';
-import { cordonOver, isWithin } from '../pool/cordons.ts';
+import { cordonOver } from '../pool/cordons.ts';
 import type { PoolState } from '../pool/state.ts';
 import type { Host } from '../zones/tree.ts';
 

@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, Option } from 'commander';
+import * as field from '../../model/fields.ts';
+import { cordonRequest, HOST_STATES, type HostState, MOVES, type Move, type Occupancy } from '../../model/hosts.ts';
+import { isWithin } from '../../model/kinds/topology.ts';
+import { parseTime, SECOND } from '../../model/quantity.ts';
+import { plural } from '../../model/records.ts';
+import { valid } from '../arguments.ts';
+import { BadInput, EXIT } from '../exit.ts';
+import { cordonText, drainText, hostTable, outlookText } from '../host-views.ts';
+import { connect } from '../login.ts';
+import { note, print } from '../output.ts';
+
+interface Options {
+  pool?: string;
+  reason?: string;
+}
+
+const LONGEST_PAUSE_MS = 15 * SECOND;
+
+function check(address: string | undefined, { pool, reason }: Options): void {
+  valid(field.address.optional(), address, 'the address');
+  valid(field.name.optional(), pool, '--pool');
+  valid(cordonRequest.shape.reason, reason, '--reason');
+}
+
+const isClosed = ({ address, cordons }: Occupancy): boolean => cordons.some((each) => isWithin(address, each.address));
+
+async function list(
+  zone: string | undefined,
+  options: Options & { state?: HostState },
+  command: Command,
+): Promise<void> {
+  check(zone, options);
+  const items = await (await connect()).hosts.list({ ...options, zone });
+  print(command, { items }, () => (items.length > 0 ? hostTable(items) : 'No hosts.'));
+}
+
+async function cordon(address: string, options: Options, command: Command): Promise<void> {
+  check(address, options);
+  const { hosts } = await connect();
+  await hosts.cordon(address, options);
+  const found = await hosts.occupancy(address, options);
+  print(command, found, () => `Cordoned ${plural(found.hosts, 'host')}. ${outlookText(found)}`);
+}
+
+async function uncordon(address: string, options: Options, command: Command): Promise<void> {
+  check(address, options);
+  const { hosts } = await connect();
+  await hosts.uncordon(address, options);
+  const found = await hosts.occupancy(address, options);
+  const rest = found.cordons.map(cordonText);
+  print(command, found, () =>
+    [`${address} has no cordon${rest.length > 0 ? ' of its own, but:' : '.'}`, ...rest].join('\n'),
+  );
+}
+
+/** Looks until the place is empty, is open again, or the time is up. */
+async function awaitEmpty(first: Occupancy, look: () => Promise<Occupancy>, until: number): Promise<Occupancy> {
+  let found = first;
+  if (found.leases > 0) note(drainText(found));
+  for (let pauseMs = 250; found.leases > 0 && isClosed(found) && Date.now() < until; pauseMs *= 1.3) {
+    await sleep(Math.min(pauseMs, LONGEST_PAUSE_MS, until - Date.now()));
+    const { leases } = found;
+    found = await look();
+    if (found.leases !== leases && found.leases > 0) note(outlookText(found));
+  }
+  return found;
+}
+
+async function drain(
+  address: string,
+  options: Options & { move: Move; wait?: true; timeout?: string },
+  command: Command,
+): Promise<void> {
+  check(address, options);
+  const timeout = valid(field.delay.optional(), options.timeout, '--timeout');
+  if (timeout !== undefined && !options.wait) throw new BadInput('--timeout needs --wait');
+  const { hosts } = await connect();
+  await hosts.drain(address, options);
+  const look = (): Promise<Occupancy> => hosts.occupancy(address, options);
+  const first = await look();
+  if (!options.wait) return print(command, first, () => drainText(first));
+  const last = await awaitEmpty(first, look, Date.now() + (timeout === undefined ? Infinity : parseTime(timeout)));
+  print(command, last, () => outlookText(last));
+  if (last.leases === 0) return;
+  note(isClosed(last) ? `Not empty after ${timeout}. The drain goes on.` : 'It was uncordoned meanwhile.');
+  process.exitCode = EXIT.no;
+}
+
+export function addHostCommands(program: Command): void {
+  const inPool = (name: string, description: string): Command =>
+    program.command(name).description(description).option('--pool <name>', 'where there are several');
+  const onAddress = (name: string, description: string): Command =>
+    inPool(name, description).argument('<address>', 'a host, or a zone with all its hosts');
+  const reason = ['--reason <text>', 'shown with the hosts, and to those whose slices wait for them'] as const;
+
+  inPool('hosts', "list a pool's hosts, with their state and use")
+    .argument('[address]', 'one zone or host only')
+    .addOption(new Option('--state <state>', 'those in one state only').choices(HOST_STATES))
+    .action(list);
+  onAddress('cordon', 'give a host or zone no new work')
+    .option(...reason)
+    .action(cordon);
+  onAddress('uncordon', 'open a host or zone again').action(uncordon);
+  onAddress('drain', 'cordon a host or zone, and empty it')
+    .option(...reason)
+    .addOption(
+      new Option('--move <which>', 'the instances to replace elsewhere; the others run until they end')
+        .choices(MOVES)
+        .default('restartable'),
+    )
+    .option('--wait', 'wait until it is empty')
+    .option('--timeout <time>', 'how long to wait; without limit by default')
+    .action(drain);
+}
