@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { table } from '../src/cli/output.ts';
 import { readSetup, readTrace } from '../src/cli/simulation/inputs.ts';
 import { readText } from '../src/cli/text-files.ts';
-import { cpuOf, figuresOf, largest, spanOf, utilizationOf } from '../src/core/simulation/figures.ts';
+import { cpuTimeOf, figuresOf, largest, spanOf, utilizationOf } from '../src/core/simulation/figures.ts';
 import { simulate } from '../src/core/simulation/simulate.ts';
 import type { Job, Run } from '../src/core/simulation/trace.ts';
 import type { Algorithm } from '../src/model/kinds/policy.ts';
@@ -41,8 +41,7 @@ const percent = (part: number): string => `${(100 * part).toFixed(3)}%`;
 
 /** The cpu time of each project, of each user, and of each user within their project, beside its target. */
 function splitOf(runs: readonly Run[]): { name: string; part: number; target: number }[] {
-  const cpuTime = (counts: (job: Job) => boolean): number =>
-    sum(runs.filter(({ job }) => counts(job)).map(({ job, startAt, endAt }) => cpuOf(job) * (endAt - startAt)));
+  const cpuTime = (counts: (job: Job) => boolean): number => cpuTimeOf(runs.filter(({ job }) => counts(job)));
   const all = cpuTime(() => true);
   return Object.entries(PROJECTS).flatMap(([project, { shares, users }]) => {
     const [used, target] = [cpuTime((job) => job.project === project), shares / 100];
@@ -109,7 +108,7 @@ async function backfill(path: string): Promise<void> {
     const ratio = ours / theirs;
     return [name, ours.toFixed(1), theirs.toFixed(1), ratio.toFixed(3), `at most ${most}`, verdict(ratio <= most)];
   };
-  const figures = (runs: Run[]): ReturnType<typeof figuresOf> => figuresOf({ ...outcome, runs }, cpus * 1000);
+  const figures = (runs: Run[]): ReturnType<typeof figuresOf> => figuresOf({ ...outcome, runs });
   show(
     `${path}: ${jobs.length} jobs on ${cpus} cpus`,
     ['FIGURE', 'FAIRSLICE', 'EASY', 'RATIO', 'TARGET', ''],

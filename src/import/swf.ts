@@ -1,8 +1,9 @@
-import type { Entry, Trace } from '../core/simulation/trace.ts';
-import { MOST_PROBLEMS } from '../model/problems.ts';
+import { type Entry, LATEST_MS, TOO_MANY_JOBS, type Trace } from '../core/simulation/trace.ts';
+import { LIMITS } from '../model/limits.ts';
 import { SECOND } from '../model/quantity.ts';
 import { plural } from '../model/records.ts';
-import { type Fault, fault, ImportError } from './inventory.ts';
+import { readEach } from './each.ts';
+import { fault, type ImportError } from './inventory.ts';
 
 // The Standard Workload Format of the Parallel Workloads Archive: a line of 18 numbers for each job.
 
@@ -29,8 +30,7 @@ const FIELDS = [
 type Field = (typeof FIELDS)[number];
 
 const UNKNOWN = -1;
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
-const MOST_SECONDS = 1e12;
+const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const ONE_CPU = { cpu: 1 };
 
 function entryOf(words: readonly string[], line: number): Entry {
@@ -47,7 +47,7 @@ function entryOf(words: readonly string[], line: number): Entry {
   const number = (field: Field): number => Number(words[FIELDS.indexOf(field)]);
   const refuse = (field: Field, cause: string): ImportError => fault(`${number(field)} ${cause}`, line, field);
   const time = (field: Field): number => {
-    if (number(field) > MOST_SECONDS) throw refuse(field, 'is too large for a time in seconds');
+    if (number(field) * SECOND > LATEST_MS) throw refuse(field, 'is too large for a time in seconds');
     return Math.round(number(field) * SECOND);
   };
   const size = number('requested processors') > 0 ? 'requested processors' : 'allocated processors';
@@ -73,17 +73,12 @@ function headerValue(text: string, name: string): number | undefined {
 }
 
 export function readSwf(text: string): Trace {
-  const entries: Entry[] = [];
-  const faults: Fault[] = [];
-  for (const [i, line] of text.split(/\r\n?|\n/).entries()) {
-    const data = line.replace(/;.*/s, '').trim();
-    try {
-      if (data !== '') entries.push(entryOf(data.split(/\s+/), i + 1));
-    } catch (error) {
-      if (!(error instanceof ImportError)) throw error;
-      if (faults.push(...error.faults) >= MOST_PROBLEMS) break;
-    }
-  }
-  if (faults.length > 0) throw new ImportError(faults);
+  const lines = text.split(/\r\n?|\n/).map((line) => line.replace(/;.*/s, '').trim());
+  let jobs = 0;
+  const excess = lines.findIndex((line) => line !== '' && ++jobs > LIMITS.traceJobs);
+  if (excess >= 0) throw fault(`it ${TOO_MANY_JOBS}`, excess + 1);
+  const entries = readEach(lines.entries(), ([i, line]) =>
+    line === '' ? undefined : entryOf(line.split(/\s+/), i + 1),
+  );
   return { entries, cpus: headerValue(text, 'MaxProcs'), notes: [] };
 }

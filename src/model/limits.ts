@@ -28,4 +28,5 @@ export const LIMITS = {
   templateBytes: MiB,
   durationDays: 3650,
   logBytes: MiB,
+  traceJobs: 1_000_000,
 } as const;

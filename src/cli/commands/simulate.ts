@@ -1,30 +1,63 @@
-import { writeFile } from 'node:fs/promises';
-import type { Command } from 'commander';
-import { figuresOf } from '../../core/simulation/figures.ts';
+import { basename } from 'node:path';
+import { type Command, Option } from 'commander';
+import { resultsOf } from '../../core/simulation/results.ts';
 import { simulate } from '../../core/simulation/simulate.ts';
-import { ZoneTree } from '../../core/zones/tree.ts';
-import { ofKind } from '../../model/documents.ts';
+import type { DecimalMark } from '../../import/inventory.ts';
 import * as field from '../../model/fields.ts';
 import { parseTime } from '../../model/quantity.ts';
 import { filesOption, valid } from '../arguments.ts';
-import { print } from '../output.ts';
+import { BadInput } from '../exit.ts';
+import { note, print } from '../output.ts';
 import { readSetup, readTrace } from '../simulation/inputs.ts';
+import { checkOutputs, writeOutput } from '../simulation/outputs.ts';
 import { scheduleCsv } from '../simulation/schedule.ts';
+import { skippedLine, summary } from '../simulation/summary.ts';
+import { displayName } from '../text-files.ts';
 
 interface Flags {
   file?: string[];
   until?: string;
   schedule?: string;
+  report?: string;
+  decimalMark?: DecimalMark;
+}
+
+/** As in a trace, a bare time is seconds. */
+const untilMsOf = (time: string): number =>
+  parseTime(valid(field.duration, /^[\d.]+$/.test(time) ? `${time}s` : time, '--until'));
+
+/** The bar is drawn only where standard error is a terminal. */
+async function withProgress<T>(jobs: number, work: (onProgress: (done: number) => void) => T): Promise<T> {
+  const { SingleBar } = await import('cli-progress');
+  const format = '{bar} {percentage}%  {value} of {total} jobs  {duration_formatted}';
+  const bar = new SingleBar({ format, barsize: 30, clearOnComplete: true, linewrap: true });
+  bar.start(jobs, 0);
+  try {
+    return work((done) => bar.update(done));
+  } finally {
+    bar.stop();
+  }
 }
 
 async function simulateTrace(path: string, flags: Flags, command: Command): Promise<void> {
-  const untilMs = flags.until === undefined ? undefined : parseTime(valid(field.duration, flags.until, '--until'));
-  const trace = await readTrace(path);
-  const setup = await readSetup(flags.file ?? [], path, trace);
-  const outcome = simulate(trace.entries, setup, { untilMs });
-  if (flags.schedule) await writeFile(flags.schedule, scheduleCsv(outcome.runs));
-  const figures = figuresOf(outcome, new ZoneTree(ofKind(setup, 'Topology')[0]?.spec).total.cpu ?? 0);
-  print(command, figures, () => JSON.stringify(figures, null, 2));
+  const { file: files = [], schedule, report } = flags;
+  const untilMs = flags.until === undefined ? undefined : untilMsOf(flags.until);
+  if (path === '-' && files.includes('-')) throw new BadInput('standard input can be the trace or -f, not both');
+  await checkOutputs({ '--schedule': schedule, '--report': report }, [path, ...files]);
+  const trace = await readTrace(path, flags.decimalMark);
+  const setup = await readSetup(files, path, trace);
+  for (const line of trace.notes) note(line);
+
+  const { entries } = trace;
+  const outcome = await withProgress(entries.length, (onProgress) => simulate(entries, setup, { untilMs, onProgress }));
+  const results = resultsOf(outcome);
+  for (const skipped of outcome.skipped) note(skippedLine(skipped));
+  if (schedule) await writeOutput(schedule, scheduleCsv(outcome.runs));
+  if (report) {
+    const { reportHtml } = await import('../simulation/report.ts');
+    await writeOutput(report, reportHtml(basename(displayName(path)), outcome, results));
+  }
+  print(command, results, () => summary(results));
 }
 
 export function addSimulateCommand(program: Command): void {
@@ -35,5 +68,7 @@ export function addSimulateCommand(program: Command): void {
     .addOption(filesOption().makeOptionMandatory(false))
     .option('--until <time>', 'stop this long after the first submission, such as 2d')
     .option('--schedule <path>', 'write a CSV with a row for each job that started')
+    .option('--report <path>', 'write an HTML page with plots of shares, utilization and waits')
+    .addOption(new Option('--decimal-mark <mark>', 'settles numbers such as 1,024').choices(['point', 'comma']))
     .action(simulateTrace);
 }

@@ -2,24 +2,18 @@ import { FILES_ALONE, References } from '../../core/references.ts';
 import type { PoolKind } from '../../core/scheduler/inputs.ts';
 import { plainTopology, undeclaredProjects } from '../../core/simulation/setup.ts';
 import type { Trace } from '../../core/simulation/trace.ts';
-import { ImportError } from '../../import/inventory.ts';
-import { readSwf } from '../../import/swf.ts';
+import type { DecimalMark } from '../../import/inventory.ts';
+import { parseTrace } from '../../import/traces.ts';
 import { type Document, ofKind } from '../../model/documents.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { readDocuments } from '../document-files.ts';
 import { BadInput } from '../exit.ts';
-import { displayName, fileError, readText } from '../text-files.ts';
+import { inFile } from '../in-file.ts';
+import { fileError, readText } from '../text-files.ts';
 
-export async function readTrace(path: string): Promise<Trace> {
+export async function readTrace(path: string, decimalMark?: DecimalMark): Promise<Trace> {
   const text = await readText(path);
-  try {
-    const trace = readSwf(text);
-    if (trace.entries.length === 0) throw fileError(path, 'it has no jobs');
-    return trace;
-  } catch (error) {
-    if (!(error instanceof ImportError)) throw error;
-    throw new BadInput(error.faults.map((fault) => ({ file: displayName(path), ...fault })));
-  }
+  return inFile(path, () => parseTrace(path, text, decimalMark));
 }
 
 const describesPool = (document: Document): document is Document<PoolKind> =>

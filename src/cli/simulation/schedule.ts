@@ -1,17 +1,17 @@
-import { stringify } from 'csv-stringify/sync';
 import type { Run } from '../../core/simulation/trace.ts';
 import { SECOND } from '../../model/quantity.ts';
+import { type Cell, csv } from '../output.ts';
 
 const HEADER = ['id', 'project', 'user', 'submit', 'start', 'end', 'hosts'];
 
-/** A spreadsheet would run text that begins like a formula. A plain number, such as -1 for unknown, is none. */
-const inert = (text: string): string => (/^[=+\-@\t\r]/.test(text) && !/^[+-][\d.]+$/.test(text) ? `'${text}` : text);
+/** As text, -1 for an unknown name would be marked as a formula. */
+const nameCell = (text: string): Cell => (/^-\d+$/.test(text) && String(Number(text)) === text ? Number(text) : text);
 
 export function scheduleCsv(runs: readonly Run[]): string {
   const rows = runs.map(({ job, startAt, endAt, hosts }) => [
-    ...[job.id, job.project, job.user].map(inert),
+    ...[job.id, job.project, job.user].map(nameCell),
     ...[job.submitAt, startAt, endAt].map((ms) => ms / SECOND),
     hosts.join(' '),
   ]);
-  return stringify([HEADER, ...rows]);
+  return `${csv(HEADER, rows)}\n`;
 }

@@ -36,9 +36,12 @@ export const spanOf = (runs: readonly Run[]): Span => ({
   to: largest(runs.map(({ endAt }) => endAt)),
 });
 
+export const cpuTimeOf = (runs: readonly Run[]): number =>
+  sum(runs.map(({ job, startAt, endAt }) => cpuOf(job) * (endAt - startAt)));
+
 /** The part of `cpu` thousandths that the runs held over a span which covers them. */
 export function utilizationOf(runs: readonly Run[], cpu: number, { from, to }: Span): number {
-  const held = sum(runs.map(({ job, startAt, endAt }) => cpuOf(job) * (endAt - startAt)));
+  const held = cpuTimeOf(runs);
   return held === 0 ? 0 : held / (cpu * (to - from));
 }
 
@@ -47,13 +50,13 @@ function boundedSlowdown(run: Run): number {
   return Math.max(1, (waitOf(run) + ranMs) / Math.max(ranMs, SLOWDOWN_FLOOR_MS));
 }
 
-export function figuresOf({ jobs, runs, skipped }: Outcome, cpu: number): Figures {
+export function figuresOf({ pool, jobs, runs, skipped }: Outcome): Figures {
   const waits = runs.map(waitOf);
   return {
     jobs,
     started: runs.length,
     skipped: sum(skipped.map(({ jobs }) => jobs)),
-    utilization: utilizationOf(runs, cpu, spanOf(runs)),
+    utilization: utilizationOf(runs, pool.cpu, spanOf(runs)),
     meanWaitS: mean(waits) / SECOND,
     maxWaitS: largest(waits) / SECOND,
     meanBoundedSlowdown: mean(runs.map(boundedSlowdown)),

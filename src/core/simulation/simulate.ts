@@ -3,9 +3,11 @@ import { LIMITS } from '../../model/limits.ts';
 import type { Reason } from '../../model/problems.ts';
 import { DAY, parseAmounts } from '../../model/quantity.ts';
 import { ensure, must, sum } from '../../model/records.ts';
+import type { PoolState } from '../pool/state.ts';
 import type { DocumentInput, PoolKind } from '../scheduler/inputs.ts';
+import { quotaOf } from '../scheduler/quota.ts';
 import { projectName } from './setup.ts';
-import type { Entry, Job, Outcome, Run, Skipped } from './trace.ts';
+import type { Entry, Job, Outcome, PoolFacts, Run, Skipped } from './trace.ts';
 import { creation, VirtualPool } from './virtual-pool.ts';
 
 export interface SimulationOptions {
@@ -37,6 +39,12 @@ function submission(job: Job, index: number): DocumentInput {
   const metadata = { name: uid, project: projectName(job.project), owner: job.user };
   const spec = { duration: `${job.durationMs}ms`, groups: { main: { count: job.count, resources: job.resources } } };
   return creation({ apiVersion: API_VERSION, kind: 'Slice', metadata, spec }, uid, job.submitAt);
+}
+
+function factsOf({ tree, projects, policy }: PoolState): PoolFacts {
+  const cpu = tree.total.cpu ?? 0;
+  const setAside = sum([...projects.values()].map((project) => quotaOf(project).cpu ?? 0));
+  return { hosts: tree.hosts.length, cpu, dynamicCpu: cpu - setAside, projects, policy };
 }
 
 /** Submits each job as a slice at its time, to the pool that `setup` describes. The same input gives the same outcome. */
@@ -84,5 +92,5 @@ export function simulate(
     onProgress?.(decided);
   }
   const queued = [...pool.state.slices.values()].filter(({ phase }) => phase === 'Queued').map(jobOf);
-  return { jobs: entries.length, runs, skipped: [...skipped.values()], queued };
+  return { pool: factsOf(pool.state), jobs: entries.length, runs, skipped: [...skipped.values()], queued };
 }

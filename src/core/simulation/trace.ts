@@ -1,6 +1,15 @@
+import type { Policy } from '../../model/kinds/policy.ts';
+import type { ProjectSpec } from '../../model/kinds/project.ts';
+import { LIMITS } from '../../model/limits.ts';
 import type { Quantity } from '../../model/quantity.ts';
+import { plural } from '../../model/records.ts';
 
 // What a simulation takes and gives. Times are whole milliseconds on the trace's clock.
+
+/** Leaves room for every sum of times to be exact. */
+export const LATEST_MS = 1e15;
+
+export const TOO_MANY_JOBS = `has more than ${plural(LIMITS.traceJobs, 'job')}, the limit for a trace`;
 
 export interface Job {
   id: string;
@@ -47,7 +56,18 @@ export interface Skipped {
   message: string;
 }
 
+/** The pool that was simulated. Cpus are in thousandths. */
+export interface PoolFacts {
+  hosts: number;
+  cpu: number;
+  /** What quotas leave. */
+  dynamicCpu: number;
+  projects: ReadonlyMap<string, ProjectSpec>;
+  policy: Policy;
+}
+
 export interface Outcome {
+  pool: PoolFacts;
   jobs: number;
   /** In the order in which they started. */
   runs: Run[];
