@@ -1,9 +1,9 @@
 import type { Services } from '../src/control/ports.ts';
 import { rankPools } from '../src/control/priority/rankings.ts';
-import { deployed, type Handler, onTask } from './triggers.ts';
+import { deployed, onSchedule, type TaskHandler } from './triggers.ts';
 
-export function create(services: Services): Handler<unknown, void> {
-  return onTask(services, () => rankPools(services));
+export function create(services: Services): TaskHandler {
+  return onSchedule(services, 'priority', () => rankPools(services));
 }
 
 export const handler = deployed(create);

@@ -1,10 +1,10 @@
 import type { Services } from '../src/control/ports.ts';
 import { Sweeper } from '../src/control/sweep/sweeper.ts';
-import { deployed, type Handler, onTask } from './triggers.ts';
+import { deployed, onSchedule, type TaskHandler } from './triggers.ts';
 
-export function create(services: Services): Handler<unknown, void> {
+export function create(services: Services): TaskHandler {
   const sweeper = new Sweeper(services);
-  return onTask(services, () => sweeper.run());
+  return onSchedule(services, 'sweep', (asked) => sweeper.run(asked));
 }
 
 export const handler = deployed(create);

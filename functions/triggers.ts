@@ -4,8 +4,9 @@ import { deployedServices } from '../src/aws/deployed.ts';
 import { problemOf } from '../src/control/api/call.ts';
 import type { WireResponse } from '../src/control/api/parts.ts';
 import type { Log, Services } from '../src/control/ports.ts';
+import { runTask } from '../src/control/tasks/runs.ts';
 import type { ApiRequest } from '../src/model/api.ts';
-import { type Hint, hint } from '../src/model/manifest.ts';
+import { type Hint, hint, type TaskName, taskEvent } from '../src/model/manifest.ts';
 import { groupBy } from '../src/model/records.ts';
 
 // One middy stack for each way in which a function is called.
@@ -18,6 +19,7 @@ export type HttpEvent = Pick<
 export type QueueEvent = { Records: Pick<SQSEvent['Records'][number], 'messageId' | 'body'>[] };
 export type HttpHandler = Handler<HttpEvent, APIGatewayProxyResult>;
 export type HintHandler = Handler<QueueEvent | Hint, SQSBatchResponse>;
+export type TaskHandler = Handler<unknown, void>;
 
 /** The entry point in Lambda. The clients are made at the first call, and kept. */
 export function deployed<Event, Result>(
@@ -39,11 +41,19 @@ function logFailures<Event, Result>(log: Log): MiddlewareObj<Event, Result> {
 // An early answer would leave the run going beside the next one, over the same warm state.
 const RUN_TO_THE_END = { timeoutEarlyInMillis: 0 };
 
-export function onTask<Event, Result>(
+export function onEvent<Event, Result>(
   { log }: Services,
   run: (event: Event) => Promise<Result>,
 ): Handler<Event, Result> {
   return middy<Event, Result>(RUN_TO_THE_END).use(logFailures<Event, Result>(log)).handler(run);
+}
+
+/** `asked` is true where an operator, and not the schedule, set the task off. */
+export function onSchedule(services: Services, name: TaskName, run: (asked: boolean) => Promise<void>): TaskHandler {
+  return onEvent(services, (event) => {
+    const { request } = taskEvent.parse(event);
+    return runTask(services, name, request, () => run(request !== undefined));
+  });
 }
 
 function parseHint(body: string, log: Log): Hint | undefined {
@@ -61,7 +71,7 @@ function parseHint(body: string, log: Log): Hint | undefined {
  */
 export function onHints(services: Services, run: (hint: Hint) => Promise<void>): HintHandler {
   const { log } = services;
-  return onTask(services, async (event) => {
+  return onEvent(services, async (event) => {
     const batchItemFailures: SQSBatchResponse['batchItemFailures'] = [];
     if (!('Records' in event)) {
       await run(hint.parse(event));

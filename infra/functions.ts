@@ -14,6 +14,9 @@ import {
   MACHINE_TASKS,
   QUEUES,
   STACK_VARIABLE,
+  TASK_NAMES,
+  TASKS,
+  type TaskName,
 } from '../src/model/manifest.ts';
 import { bundle } from './bundle.ts';
 import type { Hints } from './hints.ts';
@@ -41,7 +44,7 @@ export class Functions extends Construct {
     super(scope, 'Functions');
     this.each = byName(FUNCTION_NAMES, (name) => this.#create(name, logs));
     for (const name of QUEUES) this.#feed(this.each[name], hints.queues[name]);
-    for (const name of FUNCTION_NAMES) this.#schedule(name);
+    for (const name of TASK_NAMES) this.#schedule(name);
     departFrom(this, { L1: 'Node 24 is the long-term release that the project is tested on.' });
   }
 
@@ -79,12 +82,10 @@ export class Functions extends Construct {
     });
   }
 
-  #schedule(name: FunctionName): void {
-    const { every } = FUNCTIONS[name];
-    if (!every) return;
-    const period = Duration.seconds(every.deployed);
+  #schedule(name: TaskName): void {
+    const period = Duration.seconds(TASKS[name].every.deployed);
     // The next run makes good a failed one. Retries would only pile up.
-    this.each[name].configureAsyncInvoke({ retryAttempts: 0, maxEventAge: period });
+    this.each[name].configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
     new Rule(this, `${name}-schedule`, {
       schedule: Schedule.rate(period),
       targets: [new LambdaFunction(this.each[name])],

@@ -12,6 +12,7 @@ import { awsServices, type Locate, TIMEOUTS } from './services.ts';
 import { telemetry } from './telemetry.ts';
 
 export const DEPLOYED_TUNING: Tuning = {
+  stack: 'deployed',
   waitMs: 3 * SECOND,
   idleCallMs: 30 * SECOND,
   busyCallMs: 2 * SECOND,

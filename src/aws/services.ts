@@ -27,7 +27,7 @@ export type Locate = (type: ResourceType, name: string) => string;
 export function awsServices(
   clients: Clients,
   locate: Locate,
-  rest: Omit<Services, 'store' | 'send' | 'invoke' | 'start' | 'clock' | 'randomId'>,
+  rest: Omit<Services, 'store' | 'send' | 'invoke' | 'launch' | 'start' | 'clock' | 'randomId'>,
 ): Services {
   return {
     ...rest,
@@ -51,6 +51,13 @@ export function awsServices(
         new InvokeCommand({ FunctionName: locate('function', name), Payload: JSON.stringify(hint) }),
       );
       if (FunctionError) throw new Error(`${name} failed: ${Payload?.transformToString()}`);
+    },
+
+    async launch(task, request) {
+      const Payload = JSON.stringify({ request });
+      await clients.lambda.send(
+        new InvokeCommand({ FunctionName: locate('function', task), InvocationType: 'Event', Payload }),
+      );
     },
 
     async start(machine, name, input) {

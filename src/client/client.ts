@@ -15,6 +15,7 @@ import { type Document, KINDS, type Kind } from '../model/documents.ts';
 import { isOver, PHASES, type Phase } from '../model/ledger.ts';
 import type { QueueAction, QueueChange, QueueListing, QueueQuery } from '../model/queue.ts';
 import type { HostFiles, Registered, Registration, SyncRequest, SyncResponse } from '../model/runners.ts';
+import type { TaskInfo, TaskRun } from '../model/tasks.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import { type ApplyOptions, apply } from './apply.ts';
 import { backUp, restore } from './backup.ts';
@@ -34,6 +35,7 @@ export interface Waited {
 const LOGS_PATIENCE_MS = 45_000;
 
 const pathOf = (kind: Kind, name: string): string => `/v1/${KINDS[kind].plural}/${encodeURIComponent(name)}`;
+const taskPath = (name: string): string => `/v1/tasks/${encodeURIComponent(name)}`;
 
 /** Until it runs, a slice can go back to the queue. After that it only moves on, and is never Rejected. */
 function canStillReach(from: Phase, phase: Phase): boolean {
@@ -140,6 +142,23 @@ export class Client {
 
   deleteRunner(id: string): Promise<RunnerInfo> {
     return this.#connection.call({ method: 'DELETE', path: `/v1/runners/${encodeURIComponent(id)}` });
+  }
+
+  listTasks(): Promise<TaskInfo[]> {
+    return this.#connection.pages('/v1/tasks');
+  }
+
+  suspendTask(name: string, reason?: string): Promise<TaskInfo> {
+    return this.#connection.call({ method: 'POST', path: `${taskPath(name)}/suspend`, body: { reason } });
+  }
+
+  resumeTask(name: string): Promise<TaskInfo> {
+    return this.#connection.call({ method: 'POST', path: `${taskPath(name)}/resume` });
+  }
+
+  /** Runs it now, even if it is suspended. A run that fails has an `error`, and is not thrown. */
+  runTask(name: string): Promise<TaskRun> {
+    return this.#connection.call({ method: 'POST', path: `${taskPath(name)}/run` });
   }
 
   health(): Promise<Health> {

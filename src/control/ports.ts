@@ -1,6 +1,15 @@
 import type { Verifier } from '../core/tickets/jws.ts';
 import type { Clock } from '../model/clock.ts';
-import type { FunctionName, Hint, LeaseWatch, MachineName, QueueName, TableName } from '../model/manifest.ts';
+import type {
+  FunctionName,
+  Hint,
+  LeaseWatch,
+  MachineName,
+  QueueName,
+  StackKind,
+  TableName,
+  TaskName,
+} from '../model/manifest.ts';
 import type { PublicKey, TicketSet } from '../model/tickets.ts';
 
 // All that the use cases know of the world. src/aws implements it.
@@ -69,6 +78,8 @@ export interface Log {
 
 /** The settings that differ between a deployed stack and an embedded one. */
 export interface Tuning {
+  /** Which of a task's periods holds. */
+  stack: StackKind;
   /** How long `api` waits for a decision before it answers 202. */
   waitMs: number;
   /** Between a runner's calls, when nothing is going on and when something is. */
@@ -100,6 +111,8 @@ export interface Services {
   send(queue: QueueName, hint: Hint, sameAs?: string): Promise<void>;
   /** Runs a function to its end. */
   invoke(name: FunctionName, hint: Hint): Promise<void>;
+  /** Sets off a task for an operator's request, and does not wait for it. */
+  launch(task: TaskName, request: string): Promise<void>;
   /** Does nothing where an execution of that name exists. */
   start(machine: MachineName, name: string, input: LeaseWatch): Promise<void>;
   keys: Keys;

@@ -5,7 +5,7 @@ import { awsServices } from '../aws/services.ts';
 import { authenticate, issueToken } from '../control/access/tokens.ts';
 import { Denied } from '../control/api/call.ts';
 import type { Log, OidcSettings, Services, Tuning } from '../control/ports.ts';
-import { FUNCTION_NAMES, FUNCTIONS, QUEUES } from '../model/manifest.ts';
+import { QUEUES, TASK_NAMES, TASKS } from '../model/manifest.ts';
 import { DAY, SECOND } from '../model/quantity.ts';
 import { must } from '../model/records.ts';
 import { DataFolder } from './data-folder.ts';
@@ -34,6 +34,7 @@ export interface Stack {
 }
 
 export const EMBEDDED_TUNING: Tuning = {
+  stack: 'embedded',
   waitMs: 2 * SECOND,
   idleCallMs: 500,
   busyCallMs: 200,
@@ -69,11 +70,10 @@ function startTriggers(
 ): Promise<unknown> {
   // A function logs its own failure, and its next run makes it good.
   const call: Invoke = (name, event) => invoke(name, event).catch(() => undefined);
-  const schedules = FUNCTION_NAMES.map(async (name) => {
-    const { every } = FUNCTIONS[name];
-    while (every && !signal.aborted) {
+  const schedules = TASK_NAMES.map(async (name) => {
+    while (!signal.aborted) {
       await call(name, {});
-      await clock.sleep(every.embedded * SECOND, signal);
+      await clock.sleep(TASKS[name].every.embedded * SECOND, signal);
     }
   });
   return Promise.all([
@@ -104,7 +104,7 @@ export async function startStack(options: StackOptions): Promise<Stack> {
     (type, name) => (type === 'queue' ? must(queues.urls.get(name), `queue ${name}`) : name),
     { keys: await localKeys(await signingKey(folder)), log, tuning: EMBEDDED_TUNING, oidc: options.oidc },
   );
-  const functions = new Functions(services);
+  const functions = await Functions.start(services);
   const runners = options.runner
     ? new EmbeddedRunners(services, directTransport(callApi), join(folder.path, 'runners'))
     : undefined;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { mapValues } from './records.ts';
 
 // What a stack is made of. The CDK app and the embedded stack both build from this and nothing else.
 
@@ -16,7 +17,9 @@ export type MachineName = (typeof MACHINES)[number];
 export const QUEUES = ['placement', 'tickets', 'templates'] as const;
 export type QueueName = (typeof QUEUES)[number];
 
-export type FunctionName = QueueName | 'api' | 'priority' | 'sweep' | 'lease';
+export type FunctionName = QueueName | TaskName | 'api' | 'lease';
+
+export type StackKind = 'deployed' | 'embedded';
 
 /** The methods of the store. Each is one IAM action, on a table or its index. */
 export type TableCall = 'get' | 'getMany' | 'query' | 'due' | 'put' | 'update' | 'delete';
@@ -25,8 +28,6 @@ export type TableCall = 'get' | 'getMany' | 'query' | 'due' | 'put' | 'update' |
 export interface FunctionEntry {
   memoryMiB: number;
   timeoutSeconds: number;
-  /** Seconds between scheduled runs. EventBridge rules go no finer than a minute. */
-  every?: { deployed: number; embedded: number };
   tables: Partial<Record<TableName, readonly TableCall[]>>;
   hints?: readonly QueueName[];
   invokes?: readonly FunctionName[];
@@ -36,6 +37,52 @@ export interface FunctionEntry {
 
 /** Any stored value may be large enough to go in chunks. */
 const PACKING = ['getMany', 'put'] as const;
+
+/** A function that runs on a schedule, and that operators can suspend. */
+export interface TaskEntry extends Partial<FunctionEntry> {
+  does: string;
+  /** What an operator who suspends it is told. */
+  whileSuspended?: string;
+  /** Seconds between runs. EventBridge rules go by whole minutes. */
+  every: Record<StackKind, number>;
+}
+
+const SCHEDULED = {
+  priority: {
+    does: "ranks each pool's users by their usage",
+    whileSuspended: 'slices are still granted, but past usage no longer decays in the order of the queue',
+    every: { deployed: 60, embedded: 5 },
+    tables: { documents: ['get', 'query'], ledger: ['get', 'query', 'put'], chunks: PACKING },
+  },
+  sweep: {
+    does: 'makes good lost messages, and clears away what has expired',
+    whileSuspended: 'a lost message stalls its slice, a silent runner goes unnoticed, and nothing expires',
+    // It reads up to 500 expired items at once, and an upload's parts are 256 KiB each.
+    memoryMiB: 512,
+    timeoutSeconds: 240,
+    every: { deployed: 60, embedded: 1 },
+    tables: {
+      documents: ['get', 'getMany', 'query', 'due', 'delete'],
+      ledger: ['get', 'query', 'put', 'update'],
+      runners: ['get', 'getMany', 'due', 'delete'],
+      chunks: ['getMany', 'due', 'update', 'delete'],
+      tokens: ['getMany', 'due', 'delete'],
+    },
+    invokes: ['placement', 'tickets', 'templates'],
+  },
+} as const;
+
+export type TaskName = keyof typeof SCHEDULED;
+
+/** The scheduled tasks. Each is an entry above, and the file functions/NAME.ts. */
+export const TASKS: Record<TaskName, TaskEntry> = SCHEDULED;
+export const TASK_NAMES = Object.keys(TASKS) as TaskName[];
+
+/** Every task reads whether it is suspended, and records its runs. */
+function functionFor({ tables, ...task }: TaskEntry): FunctionEntry {
+  const runners = [...new Set<TableCall>([...(tables?.runners ?? []), 'get', 'update'])];
+  return { memoryMiB: 256, timeoutSeconds: 50, ...task, tables: { ...tables, runners } };
+}
 
 export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
   api: {
@@ -49,6 +96,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
       tokens: ['get', 'query', 'put', 'update'],
     },
     hints: ['placement', 'templates'],
+    invokes: TASK_NAMES,
     key: 'read',
   },
   placement: {
@@ -75,26 +123,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
     timeoutSeconds: 60,
     tables: { documents: ['get', 'getMany', 'query', 'due', 'put', 'update'], chunks: PACKING },
   },
-  priority: {
-    memoryMiB: 256,
-    timeoutSeconds: 50,
-    every: { deployed: 60, embedded: 5 },
-    tables: { documents: ['get', 'query'], ledger: ['get', 'query', 'put'], chunks: PACKING },
-  },
-  sweep: {
-    // It reads up to 500 expired items at once, and an upload's parts are 256 KiB each.
-    memoryMiB: 512,
-    timeoutSeconds: 240,
-    every: { deployed: 60, embedded: 1 },
-    tables: {
-      documents: ['get', 'getMany', 'query', 'due', 'delete'],
-      ledger: ['get', 'query', 'put', 'update'],
-      runners: ['get', 'getMany', 'due', 'delete'],
-      chunks: ['getMany', 'due', 'update', 'delete'],
-      tokens: ['getMany', 'due', 'delete'],
-    },
-    invokes: ['placement', 'tickets', 'templates'],
-  },
+  ...(mapValues(TASKS, functionFor) as Record<TaskName, FunctionEntry>),
   lease: { memoryMiB: 256, timeoutSeconds: 10, tables: { documents: ['get'] }, hints: ['placement'] },
 };
 
@@ -140,6 +169,9 @@ export const hint = z.object({
     .optional(),
 });
 export type Hint = z.infer<typeof hint>;
+
+/** Calls a task for an operator's request. Any other event is its schedule's. */
+export const taskEvent = z.object({ request: z.string().optional() });
 
 /** The state of one `lease` execution. */
 export const leaseWatch = z.object({

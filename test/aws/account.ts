@@ -16,11 +16,13 @@ import { SimulatedDriver } from '../../src/drivers/simulated.ts';
 import { directTransport } from '../../src/local/gateway.ts';
 import { randomId } from '../../src/model/clock.ts';
 import {
-  FUNCTION_NAMES,
   FUNCTIONS,
   type FunctionName,
   type LeaseWatch,
   type QueueName,
+  TASK_NAMES,
+  TASKS,
+  type TaskName,
 } from '../../src/model/manifest.ts';
 import { DAY, MINUTE, SECOND } from '../../src/model/quantity.ts';
 import { ensure } from '../../src/model/records.ts';
@@ -104,7 +106,7 @@ export class Account {
 
   static async open(tuning: Partial<Tuning> = {}): Promise<Account> {
     const account = new Account(await emulatedDynamoDb(), { ...DEPLOYED_TUNING, ...tuning });
-    for (const name of FUNCTION_NAMES) void account.#schedule(name);
+    for (const name of TASK_NAMES) void account.#schedule(name);
     return account;
   }
 
@@ -223,16 +225,17 @@ export class Account {
     if (bytes > SIZE_LIMITS[what]) throw new Error(`AWS takes no ${what} of ${bytes} bytes`);
   }
 
-  async #schedule(name: FunctionName): Promise<void> {
-    for (const { every } = FUNCTIONS[name]; every; this.invoke(name, {}).catch(() => {}))
-      await this.clock.sleep(every.deployed * SECOND);
+  async #schedule(name: TaskName): Promise<void> {
+    for (; ; this.invoke(name, {}).catch(() => {})) await this.clock.sleep(TASKS[name].every.deployed * SECOND);
   }
 
-  #lambda: Service = ({ path, body }) =>
-    this.clock.release(this.invoke(path.split('/')[3] as FunctionName, body)).then(
+  #lambda: Service = async ({ path, headers, body }) => {
+    const reply = this.invoke(path.split('/')[3] as FunctionName, body).then(
       (result) => ({ body: result as Json }),
       (error: Error) => ({ headers: { 'x-amz-function-error': 'Unhandled' }, body: { errorMessage: error.message } }),
     );
+    return headers['x-amz-invocation-type'] === 'Event' ? { status: 202, body: {} } : this.clock.release(reply);
+  };
 
   #sqs: Service = async ({ body }) => {
     const [name, message, id] = [

@@ -13,6 +13,7 @@ export interface Request {
   /** Such as `PutItem`. */
   operation: string;
   path: string;
+  headers: Record<string, string>;
   body: Json;
 }
 
@@ -40,7 +41,7 @@ export function answeredBy(service: Service) {
   const handle = async ({ path, headers, body }: RawRequest) => {
     const operation = headers['x-amz-target']?.split('.')[1] ?? 'Invoke';
     const text = typeof body === 'string' ? body : new TextDecoder().decode(body);
-    const reply = await service({ operation, path, body: JSON.parse(text) });
+    const reply = await service({ operation, path, headers, body: JSON.parse(text) });
     const answer = Buffer.from(JSON.stringify(reply.body));
     return { response: { statusCode: reply.status ?? 200, headers: reply.headers ?? {}, body: answer } };
   };

@@ -1,12 +1,10 @@
 import { Api } from '../../src/control/api/api.ts';
 import { Trees } from '../../src/control/documents/items.ts';
 import { Placer } from '../../src/control/placement/placer.ts';
-import { rankPools } from '../../src/control/priority/rankings.ts';
-import { Sweeper } from '../../src/control/sweep/sweeper.ts';
 import { reconcileTemplates } from '../../src/control/templates/reconcile.ts';
 import { lookAtLease } from '../../src/control/tickets/lease.ts';
 import { projectLedger } from '../../src/control/tickets/projector.ts';
-import { FUNCTIONS } from '../../src/model/manifest.ts';
+import { FUNCTIONS, TASK_NAMES } from '../../src/model/manifest.ts';
 import { Process } from './world.ts';
 
 /** An error that the simulator threw on purpose. Any other that a function throws is a bug. */
@@ -29,10 +27,16 @@ const USE_CASES = {
   placement: (services) => bound(new Placer(services), 'run'),
   tickets: (services) => (hint) => projectLedger(services, hint),
   templates: (services) => reconcileTemplates.bind(undefined, services, new Trees()),
-  priority: (services) => () => rankPools(services),
-  sweep: (services) => bound(new Sweeper(services), 'run'),
   lease: (services) => (watch) => lookAtLease(services, watch),
 };
+
+for (const name of TASK_NAMES) {
+  const { create } = await import(`../../functions/${name}.ts`);
+  USE_CASES[name] = (services) => {
+    const handler = create(services);
+    return (event) => handler(event, { functionName: name });
+  };
+}
 
 const WRITES = new Set(['put', 'update', 'delete']);
 const STORE_CALLS = ['get', 'getMany', 'query', 'due', ...WRITES];
@@ -53,10 +57,8 @@ export class Cloud {
 
   startSchedules() {
     const { world } = this;
-    for (const [name, everyMs] of [
-      ['sweep', 10_000],
-      ['priority', 30_000],
-    ]) {
+    for (const name of TASK_NAMES) {
+      const everyMs = name === 'sweep' ? 10_000 : 30_000;
       world.launch(async () => {
         for (; this.scheduled; await world.sleep(everyMs)) {
           if (!world.strikes('schedule missed', this.weather.lose / 4)) this.fire(name, {});
@@ -168,6 +170,12 @@ export class Cloud {
         allow(rights?.invokes, name);
         return call(`invoking ${name}`, () => this.invoke(name, hint));
       },
+      launch: (name, request) => {
+        allow(rights?.invokes, name);
+        return call(`launching ${name}`, () => {
+          if (!world.strikes('launch lost', weather.lose / 4)) this.fire(name, { request });
+        });
+      },
       start: (machine, name, input) => {
         allow(rights?.starts, machine);
         return call('StartExecution', () => this.#execute(name, input));
@@ -177,6 +185,7 @@ export class Cloud {
       randomId: world.randomId,
       log: { info() {}, warn: complain, error: complain },
       tuning: {
+        stack: 'deployed',
         waitMs: 1000,
         idleCallMs: 8000,
         busyCallMs: 1500,

@@ -91,6 +91,8 @@ async function mutate({ file, change: [from, to] }) {
       bundle: true,
       platform: 'node',
       format: 'esm',
+      // For dependencies that are still CommonJS.
+      banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
       plugins: [{ name: 'mutant', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, swap) }],
     });
     return await import(pathToFileURL(outfile).href);

@@ -85,13 +85,15 @@ export class Person {
   constructor({ world, weather, cloud, checker }, name, token) {
     Object.assign(this, { world, weather, checker, name });
     const process = new Process(world, name, 0);
-    this.client = new Client({
+    const options = {
       transport: cloud.transportFor(process),
       token,
       clock: process.clock,
       randomId: world.randomId,
       patienceMs: 8000,
-    });
+    };
+    this.clientWith = (changes) => new Client({ ...options, ...changes });
+    this.client = this.clientWith();
   }
 
   /** Does one of `deeds` after another, for as long as the storm lasts. */

@@ -136,7 +136,7 @@ async function recover(scene, { operator, sites }) {
   );
   const left = [
     ...store.scan('documents').filter(({ command }) => command),
-    ...store.scan('runners').filter(({ pk }) => pk !== 'runner'),
+    ...store.scan('runners').filter(({ pk }) => pk !== 'runner' && pk !== 'task'),
     ...store.scan('chunks').filter(({ pk }) => !kept.includes(pk.split('#')[0])),
   ];
   world.expect(left.length === 0, () => `${left[0].pk} ${left[0].sk} is never cleared away`);

@@ -67,6 +67,9 @@ async function useEveryFeature(account) {
   await operator.apply([slice('unclaimed', { launch: 'manual', duration: '5s' })]);
   await clock.sleep(2 * MINUTE);
 
+  for (const { name } of await operator.listTasks()) await operator.runTask(name);
+  await operator.changeQueue('drain');
+  await operator.queue();
   await operator.health();
   const backup = await Readable.from(operator.backUp()).toArray();
 

@@ -2,11 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { Duration } from 'aws-cdk-lib';
+import { Schedule } from 'aws-cdk-lib/aws-events';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { optionsFrom } from '../../infra/options.ts';
 import { telemetry } from '../../src/aws/telemetry.ts';
-import { FUNCTION_NAMES, FUNCTIONS, QUEUES, TABLES, variableFor } from '../../src/model/manifest.ts';
+import { FUNCTION_NAMES, FUNCTIONS, QUEUES, TABLES, TASK_NAMES, TASKS, variableFor } from '../../src/model/manifest.ts';
 import { mapValues } from '../../src/model/records.ts';
 import { functionOf, grantsOf, nameOf, resourcesOf, synthesize } from './synth.ts';
 
@@ -97,13 +99,15 @@ describe('the stack agrees with the manifest', () => {
     );
   });
 
-  test('priority and sweep run every minute', () => {
+  test('every task runs at its period', () => {
     expect(
       all('Events::Rule').map(({ ScheduleExpression, Targets }) => [nameOf(Targets[0].Arn), ScheduleExpression]),
-    ).toEqual([
-      ['function/priority', 'rate(1 minute)'],
-      ['function/sweep', 'rate(1 minute)'],
-    ]);
+    ).toEqual(
+      TASK_NAMES.map((name) => [
+        `function/${name}`,
+        Schedule.rate(Duration.seconds(TASKS[name].every.deployed)).expressionString,
+      ]),
+    );
   });
 
   test('every placeholder of the lease machine is a function that it may call', () => {

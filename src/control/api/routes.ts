@@ -13,6 +13,7 @@ import { changeQueue, readQueue } from '../queue/routes.ts';
 import { sliceLogs } from '../runners/logs.ts';
 import { listRunners, registerRunner, retireRunner } from '../runners/registry.ts';
 import { syncRunner } from '../runners/sync.ts';
+import { listTasks, resumeTask, runTaskNow, suspendTask } from '../tasks/routes.ts';
 import { listFiles } from '../templates/files.ts';
 import { type Call, type OpenCall, ok } from './call.ts';
 
@@ -58,6 +59,10 @@ export const ROUTES: Routes<Call> = {
   'DELETE /v1/runners/:id': retireRunner,
   'POST /v1/runners/:id/sync': syncRunner,
   'GET /v1/runners/:id/files': listFiles,
+  'GET /v1/tasks': listTasks,
+  'POST /v1/tasks/:name/suspend': suspendTask,
+  'POST /v1/tasks/:name/resume': resumeTask,
+  'POST /v1/tasks/:name/run': runTaskNow,
   'GET /v1/health': checkHealth,
   'GET /v1/backup': readBackup,
   'POST /v1/restore': restoreRecords,

@@ -1,8 +1,10 @@
 import type { ApiResponse, DocumentStatus, Finding, Health } from '../../model/api.ts';
 import { KIND_NAMES, kindEntry } from '../../model/documents.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
+import { TASK_NAMES, type TaskName } from '../../model/manifest.ts';
 import { formatInstant, formatTime, MINUTE, SECOND } from '../../model/quantity.ts';
 import { messageOf, plural } from '../../model/records.ts';
+import type { Suspension } from '../../model/tasks.ts';
 import { requireOperator } from '../access/rights.ts';
 import { type Call, ok } from '../api/call.ts';
 import { type DocumentItem, itemsInForce, partitionFor } from '../documents/items.ts';
@@ -16,6 +18,7 @@ import { RUNNERS, type RunnerItem } from '../runners/items.ts';
 import { dueShard, inParallel, queryAll } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
 import { lastTidied, TIDY_EVERY_MS } from '../sweep/tidied.ts';
+import { readTask } from '../tasks/routes.ts';
 
 type Outcome = [healthy: boolean, message: string, deliberate?: true];
 
@@ -27,11 +30,33 @@ const age = ({ services }: Call, since: number): string =>
   formatTime(Math.max(1, Math.round((services.clock.now() - since) / SECOND)) * SECOND);
 const isOlder = ({ services }: Call, at: number, ms: number): boolean => services.clock.now() - at > ms;
 
+const byWhom = (call: Call, { by, since, reason }: Suspension<number>): string =>
+  `(${by}, ${age(call, since)} ago)${reason ? `: ${reason}` : ''}`;
+
 async function key({ services }: Call): Promise<Outcome> {
   return good(`key ${(await services.keys.published()).map(({ kid }) => kid).join(', ')} is published`);
 }
 
+async function tasks(call: Call): Promise<Outcome> {
+  const all = await inParallel(TASK_NAMES, (name) => readTask(call.services, name));
+  const failing = all.flatMap(({ name, suspended, lastRun }) =>
+    lastRun?.error && !suspended ? [`${name} failed ${age(call, Date.parse(lastRun.at))} ago: ${lastRun.error}`] : [],
+  );
+  const suspensions = all.flatMap(({ name, suspended }) =>
+    suspended ? [`${name} is suspended ${byWhom(call, { ...suspended, since: Date.parse(suspended.since) })}`] : [],
+  );
+  if (failing.length > 0) return bad([...failing, ...suspensions].join('; '));
+  return suspensions.length > 0 ? meant(suspensions.join('; ')) : good('none is suspended or failing');
+}
+
+async function ifSuspended({ services }: Call, name: TaskName): Promise<Outcome | undefined> {
+  const { suspended, whileSuspended } = await readTask(services, name);
+  return suspended && meant(`it is suspended, so ${whileSuspended}`);
+}
+
 async function sweep(call: Call): Promise<Outcome> {
+  const suspension = await ifSuspended(call, 'sweep');
+  if (suspension) return suspension;
   const at = await lastTidied(call.services.store);
   if (at === undefined) return bad('it has not run yet, which is normal only in the first minute of a stack');
   return isOlder(call, at, 2 * TIDY_EVERY_MS)
@@ -59,6 +84,8 @@ async function tickets(call: Call, pool: Pool): Promise<Outcome> {
 }
 
 async function priority(call: Call, pool: Pool): Promise<Outcome> {
+  const suspension = await ifSuspended(call, 'priority');
+  if (suspension) return suspension;
   const since = await rankingStaleSince(call.services.store, pool);
   return since !== undefined && isOlder(call, since, 5 * MINUTE)
     ? bad(`the ranking is ${age(call, since)} out of date`)
@@ -67,8 +94,7 @@ async function priority(call: Call, pool: Pool): Promise<Outcome> {
 
 async function queue(call: Call, pool: Pool): Promise<Outcome> {
   const gates = (await readGates(call.services.store, pool)).map(
-    ({ project, state, by, since, reason }) =>
-      `${project === undefined ? 'it' : `that of ${project}`} is ${state} (${by}, ${age(call, since)} ago)${reason ? `: ${reason}` : ''}`,
+    (gate) => `${gate.project === undefined ? 'it' : `that of ${gate.project}`} is ${gate.state} ${byWhom(call, gate)}`,
   );
   const rest = gates.length > 10 ? [`and ${gates.length - 10} more`] : [];
   return gates.length > 0 ? meant([...gates.slice(0, 10), ...rest].join('; ')) : good('it is open');
@@ -129,7 +155,7 @@ async function find(check: string, pool: string | undefined, outcome: Promise<Ou
 export async function checkHealth(call: Call): Promise<ApiResponse> {
   requireOperator(call.principal, "check a stack's health");
   const { store, clock } = call.services;
-  const ofStack = await inParallel(Object.entries({ key, sweep }), ([name, check]) =>
+  const ofStack = await inParallel(Object.entries({ key, sweep, tasks }), ([name, check]) =>
     find(name, undefined, check(call)),
   );
   const ofPools = await inParallel(await itemsInForce(store, 'Topology'), async ({ item }) => {

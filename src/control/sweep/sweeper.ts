@@ -20,7 +20,9 @@ export class Sweeper {
 
   constructor(private readonly services: Services) {}
 
-  async run(): Promise<void> {
+  /** A run that an operator `asked` for tidies, however lately that was done. */
+  async run(asked: boolean): Promise<void> {
+    if (asked) this.#tidiedAt = Number.NEGATIVE_INFINITY;
     await forEachPool(this.services, (pool) => this.#wake(pool)).finally(() => this.#tidyIfDue());
   }
 

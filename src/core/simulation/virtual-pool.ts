@@ -2,9 +2,8 @@ import { PriorityQueue } from 'js-sdsl';
 import type { Document } from '../../model/documents.ts';
 import { DRIVERS } from '../../model/fields.ts';
 import type { Ranking, SliceRecord } from '../../model/ledger.ts';
-import { FUNCTIONS } from '../../model/manifest.ts';
+import { TASKS } from '../../model/manifest.ts';
 import { SECOND } from '../../model/quantity.ts';
-import { must } from '../../model/records.ts';
 import type { Statement } from '../../model/runners.ts';
 import { rank } from '../fair-share/ranking.ts';
 import { type Context, Draft } from '../pool/draft.ts';
@@ -13,7 +12,7 @@ import { runCycle } from '../scheduler/cycle.ts';
 import type { DocumentInput, Input, PoolKind, RunnerInput } from '../scheduler/inputs.ts';
 import { takeReport } from '../scheduler/reports.ts';
 
-const RANK_EVERY_MS = must(FUNCTIONS.priority.every, 'schedule of priority').deployed * SECOND;
+const RANK_EVERY_MS = TASKS.priority.every.deployed * SECOND;
 const RUNNER = 'simulation';
 
 export const creation = (document: Document<PoolKind>, uid: string, createdAt: number): DocumentInput => ({
