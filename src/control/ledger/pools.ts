@@ -16,8 +16,15 @@ const keyFor = (name: string): Key => ({ pk: 'pool', sk: name });
 export const findPool = (store: Store, name: string): Promise<Pool | undefined> =>
   store.get<PoolItem>('documents', keyFor(name));
 
-export const getPool = async (store: Store, name: string): Promise<Pool> =>
-  must(await findPool(store, name), `pool ${name}`);
+/** A pool's item never changes, so a warm function reads it once. */
+const known = new WeakMap<Store, Map<string, Pool>>();
+
+export async function getPool(store: Store, name: string): Promise<Pool> {
+  const pools = known.get(store) ?? new Map<string, Pool>();
+  const pool = pools.get(name) ?? must(await findPool(store, name), `pool ${name}`);
+  known.set(store, pools.set(name, pool));
+  return pool;
+}
 
 /** Every pool that there has been: a ledger outlives its Topology. */
 export const listPools = (store: Store): Promise<Pool[]> => queryAll<PoolItem>(store, 'documents', 'pool');

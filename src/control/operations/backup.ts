@@ -16,7 +16,6 @@ import { itemsAfter } from '../ledger/entries.ts';
 import { listPools, type Pool } from '../ledger/pools.ts';
 import type { ItemPage, Key, Services, Store } from '../ports.ts';
 import { readAccounts } from '../priority/rankings.ts';
-import { readGates } from '../queue/gates.ts';
 import { queryAll } from '../storage/items.ts';
 import { DamagedValue, unpackText } from '../storage/packed.ts';
 import { type HistoryItem, historyOf } from './history.ts';
@@ -104,7 +103,7 @@ function usageSection({ store, clock }: Services, pool: Pool): [string, Section]
 
 function gateSection(store: Store, pool: Pool, state: Gate['state']): [string, Section] {
   const read: Section = async () => {
-    const gates = (await readGates(store, pool)).filter((gate) => gate.state === state);
+    const gates = (await readCopy(store, pool, 'gates')).filter((gate) => gate.state === state);
     return { items: gates.map(({ rejects: _, ...gate }) => ({ type: 'gate', pool: pool.name, ...gate })) };
   };
   return [`${state}#${pool.name}`, read];

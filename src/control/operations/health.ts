@@ -8,12 +8,12 @@ import type { Suspension } from '../../model/tasks.ts';
 import { requireOperator } from '../access/rights.ts';
 import { type Call, ok } from '../api/call.ts';
 import { type DocumentItem, itemsInForce, partitionFor } from '../documents/items.ts';
+import { readCopy } from '../ledger/copies.ts';
 import { readCursor } from '../ledger/cursor.ts';
 import { type EntryItem, entryKey } from '../ledger/entries.ts';
 import { getPool, type Pool } from '../ledger/pools.ts';
 import { ask } from '../placement/commands.ts';
 import { rankingStaleSince } from '../priority/rankings.ts';
-import { readGates } from '../queue/gates.ts';
 import { RUNNERS, type RunnerItem } from '../runners/items.ts';
 import { dueShard, inParallel, queryAll } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
@@ -93,7 +93,7 @@ async function priority(call: Call, pool: Pool): Promise<Outcome> {
 }
 
 async function queue(call: Call, pool: Pool): Promise<Outcome> {
-  const gates = (await readGates(call.services.store, pool)).map(
+  const gates = (await readCopy(call.services.store, pool, 'gates')).map(
     (gate) => `${gate.project === undefined ? 'it' : `that of ${gate.project}`} is ${gate.state} ${byWhom(call, gate)}`,
   );
   const rest = gates.length > 10 ? [`and ${gates.length - 10} more`] : [];

@@ -5,7 +5,6 @@ import type { DocumentItem } from '../documents/items.ts';
 import { writeCopy } from '../ledger/copies.ts';
 import type { Replica } from '../ledger/replica.ts';
 import type { Services } from '../ports.ts';
-import { projectGates } from '../queue/gates.ts';
 import { hasNews, type RunnerItem, runnerKey } from '../runners/items.ts';
 import { dueFor, inParallel, keyOf, NOT_DUE, sendHint } from '../storage/items.ts';
 import { answerCommand } from './commands.ts';
@@ -31,7 +30,7 @@ export async function deliverReceipts(services: Services, replica: Replica): Pro
   const { seq, receipts } = replica.head;
   if (replica.settled === seq) return;
   // First, so that a backup has every pause and cordon that was acknowledged.
-  if (replica.gatedIn === seq) await projectGates(services, replica.pool, [...replica.state.gates.values()], seq);
+  if (replica.gatedIn === seq) await writeCopy(services, replica.pool, 'gates', [...replica.state.gates.values()], seq);
   if (replica.cordonedIn === seq)
     await writeCopy(services, replica.pool, 'cordons', [...replica.state.cordons.values()], seq);
   await inParallel(receipts, async (receipt) => {

@@ -8,7 +8,7 @@ import type { Services, Store } from '../ports.ts';
 import { dueShard, inParallel, keyOf, sendHint } from '../storage/items.ts';
 import { pack, unpackText } from '../storage/packed.ts';
 import { catalogVersion } from '../templates/catalogs.ts';
-import { hasNews, mailboxOf, type OrderItem } from './items.ts';
+import { hasNews, mailboxOf, type OrderItem, type RunnerItem } from './items.ts';
 import { exchangeLogs } from './logs.ts';
 import { findRunner, forgotten, writeRunner } from './registry.ts';
 
@@ -21,12 +21,13 @@ const ORDER_CHARACTERS = 1_500_000;
 async function collectOrders(
   store: Store,
   pool: Pool,
-  runner: string,
+  { sk: runner, acknowledged }: RunnerItem,
   from: number,
 ): Promise<{ orders: Order[]; cursor: number; more: boolean }> {
   // The cursor is read first: every order up to it is then sure to be in the mailbox.
   const projected = (await readCursor(store, pool)).seq;
   if (from > projected) throw forgotten(AHEAD);
+  if (from === projected && from === acknowledged) return { orders: [], cursor: from, more: false };
   const { items, next } = await store.query<OrderItem>('runners', mailboxOf(pool, runner), {
     limit: 2 * ORDERS_PER_CALL,
   });
@@ -70,7 +71,7 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
   if (item.epoch !== request.epoch) throw new Denied(409, 'fenced', 'this runner has been started again elsewhere');
 
   const [{ orders, cursor, more }, logRequests, filesVersion] = await Promise.all([
-    collectOrders(store, pool, item.sk, request.cursor),
+    collectOrders(store, pool, item, request.cursor),
     exchangeLogs(services, item.sk, request.logs ?? []),
     catalogVersion(store, item.pool),
     request.hasRoles && wakeIfOverdue(services, item.pool),
