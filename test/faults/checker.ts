@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
+import { SeatChecker } from './seats.ts';
 
 // The judge of a simulation. It imports nothing from the product: it knows the stored formats, and sees
 // each write to the store, each process that a driver starts, and each answer that a person is given.
@@ -40,7 +41,7 @@ export class Checker {
   #redeemed = new Set();
 
   constructor(world, quotas) {
-    Object.assign(this, { world, quotas });
+    Object.assign(this, { world, quotas, seats: new SeatChecker(world) });
   }
 
   #expect(holds, describe) {
@@ -94,6 +95,7 @@ export class Checker {
       this.#expect(!this.#receipts.has(id), () => `taken twice: ${id}`);
       this.#receipts.add(id);
     }
+    this.seats.entry(entry, this.slices);
     const hostsFirst = entry.changes.toSorted((a, b) => Number(b.type === 'topology') - Number(a.type === 'topology'));
     for (const change of hostsFirst) this.#take(change, entry.at);
     const live = [...this.slices.values()].filter((slice) => !isFinal(slice.phase) || slice.instances.some(isHeld));
@@ -136,7 +138,7 @@ export class Checker {
       ]);
     }
     this.#expect(
-      slice.instances.filter(isCharged).length <= count,
+      slice.instances.filter((instance) => isCharged(instance) && !instance.leaving).length <= count,
       () => `${titleOf(slice)} has more than the ${count} instances that it asks for`,
     );
     if (slice.lease) this.#leaseEnds.add(`${slice.name} ${slice.lease.endsAt}`);
@@ -201,6 +203,10 @@ export class Checker {
     this.#checkRunning();
   }
 
+  told(run) {
+    this.seats.told(run, this.running, this.slices);
+  }
+
   exited(run) {
     this.world.note(run.host, `${short(`${run.instance}/${run.number}`)} exits with ${run.exitCode ?? 'a kill'}`);
     this.running.delete(run);
@@ -225,7 +231,9 @@ export class Checker {
     }
     const limits = { ...this.quotas, open: this.#largestPool - total(Object.values(this.quotas)) };
     for (const [project, limit] of Object.entries(limits)) {
-      const used = cpusWhere((instance) => instance.project === project);
+      // A project with a quota may borrow for an instance that is being replaced.
+      const isLent = ({ lost, leaving }) => project in this.quotas && (lost || leaving);
+      const used = cpusWhere((instance) => instance.project === project && !isLent(instance));
       this.#expect(used <= limit, () => `the quota of ${project} is oversold: ${used} cpus ${what}, of ${limit}`);
     }
   }
@@ -238,10 +246,16 @@ export class Checker {
   }
 
   #checkRunning() {
-    this.#checkUse('running', [...this.running]);
-    for (const { instance, host, project, slice } of this.running) {
+    const recordOf = (instance) => {
       const [uid, serial] = instance.split('.');
-      const record = this.slices.get(uid)?.instances.find((each) => each.serial === Number(serial));
+      return this.slices.get(uid)?.instances.find((each) => each.serial === Number(serial));
+    };
+    this.#checkUse(
+      'running',
+      [...this.running].map((run) => ({ ...recordOf(run.instance), ...run })),
+    );
+    for (const { instance, host, project, slice } of this.running) {
+      const record = recordOf(instance);
       this.#expect(
         record && isHeld(record) && record.host === host,
         () => `${short(instance)} of ${project}/${slice} runs on ${host}, in room that the ledger has freed`,
@@ -364,7 +378,8 @@ function goesBack(before, after) {
 
 const short = (id) => id.replace(/^(\w{4})\w+/, '$1');
 
-function describeChange({ type, slice, id, runner, name, spec }) {
+function describeChange({ type, slice, id, runner, name, spec, address, cordon }) {
+  if (type === 'cordon') return `${address} ${cordon ? 'cordoned' : 'uncordoned'}`;
   if (type === 'project') return `project ${name}`;
   if (type === 'topology')
     return `topology ${spec.zones.map((zone) => `${zone.name}[${zone.hosts.map((host) => host.resources.cpu)}]`).join(' ')}`;
@@ -372,6 +387,8 @@ function describeChange({ type, slice, id, runner, name, spec }) {
   if (type === 'runner')
     return `runner ${short(runner.id)} of ${runner.zone}, epoch ${runner.epoch}${runner.silence ? ', silent' : ''}${runner.replaced ? ', replaced' : ''}`;
   if (type !== 'slice') return undefined;
-  const instances = slice.instances.map(({ serial, host, phase }) => `${serial}@${host} ${phase}`);
+  const instances = slice.instances.map(
+    ({ serial, host, phase, promotion }) => `${serial}@${host} ${phase}${promotion ? ` active#${promotion.term}` : ''}`,
+  );
   return `${titleOf(slice)} ${slice.phase}#${slice.attempt} ${slice.reason.code} [${instances.join(', ')}]`;
 }

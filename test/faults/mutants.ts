@@ -74,6 +74,16 @@ export const MUTANTS = [
     file: 'src/core/scheduler/charges.ts',
     change: ['rateOf(stopped), overdueMs', 'rateOf(stopped), 0'],
   },
+  {
+    danger: 'A cut-off instance stays active',
+    file: 'src/runner/roles.ts',
+    change: ['VOUCHED_PART = 2 / 3', 'VOUCHED_PART = 20'],
+  },
+  {
+    danger: 'A cordoned host gets work',
+    file: 'src/core/pool/cordons.ts',
+    change: ['if (cordon) return cordon;', 'if (cordon && zone === start) return cordon;'],
+  },
 ];
 
 /** The simulator, built over a product with one change to its source. */

@@ -52,6 +52,8 @@ const policy = (world) =>
     gracePeriod: '3s',
     redeemWithin: world.pick(['10s', '30s']),
     lostAfter: world.pick(['20s', '60s']),
+    // Its last third must cover the skew between two functions' clocks.
+    failoverAfter: '25s',
     keepHistory: '1s',
   });
 
@@ -67,12 +69,12 @@ export const firstDocuments = (world) => [
 ];
 
 /** A group is named after its cpus, so that the checker can size a process from what the driver is told. */
-export function sliceSpec(tag, { cpu = 1, count = 1, seconds, restart, placement, launch }) {
+export function sliceSpec(tag, { cpu = 1, count = 1, seconds, restart, active, placement, launch }) {
   return {
     duration: `${seconds}s`,
     launch,
     groups: {
-      [`cpu${cpu}`]: { count, image: 'job', parameters: { TAG: tag }, restart, resources: { cpu }, placement },
+      [`cpu${cpu}`]: { count, image: 'job', parameters: { TAG: tag }, restart, active, resources: { cpu }, placement },
     },
   };
 }
@@ -153,6 +155,17 @@ export class Person {
     });
   }
 
+  applyPair() {
+    const { world } = this;
+    return this.#apply(this.#anyName(), {
+      count: 2,
+      active: 1,
+      seconds: 90,
+      restart: world.pick([undefined, 'always', 'always']),
+      placement: { spread: world.pick(['site', 'site', 'host']) },
+    });
+  }
+
   /** The new tag restarts its instances, and the new count scales it. */
   changeSlice() {
     const name = this.#someName();
@@ -216,6 +229,32 @@ export class Person {
     return this.#configure(topology(this.world));
   }
 
+  #anyAddress() {
+    return this.world.pick(ZONES) + this.world.pick(['', '.h1', '.h2']);
+  }
+
+  cordon() {
+    return this.client.hosts.cordon(this.#anyAddress());
+  }
+
+  drain() {
+    return this.client.hosts.drain(this.#anyAddress(), { move: this.world.pick(['restartable', 'all']) });
+  }
+
+  uncordon() {
+    return this.client.hosts.uncordon(this.world.pick([...this.checker.seats.cordons]) ?? this.#anyAddress());
+  }
+
+  /** Drains a zone's second host, gives that a while, and applies the Topology without it. */
+  async removeHost() {
+    const name = this.world.pick(ZONES);
+    await this.client.hosts.drain(`${name}.h2`, { move: 'all' });
+    await this.world.sleep(this.world.between(0, 15_000));
+    const { spec } = await this.client.get('Topology', POOL);
+    const zones = spec.zones.map((zone) => (zone.name === name ? { ...zone, hosts: zone.hosts.slice(0, 1) } : zone));
+    return this.#configure(document('Topology', POOL, { ...spec, zones }));
+  }
+
   changeShares() {
     return this.#configure(project(this.world, this.world.pick(['open', ...Object.keys(QUOTAS)])));
   }
@@ -234,6 +273,8 @@ export const MEMBER_DEEDS = [
   'applySlice',
   'applySlice',
   'applySlice',
+  'applyPair',
+  'applyPair',
   'changeSlice',
   'changeSlice',
   'deleteSlice',
@@ -243,6 +284,7 @@ export const MEMBER_DEEDS = [
   'explainSlice',
   'readLogs',
 ];
+export const HOST_DEEDS = ['cordon', 'drain', 'drain', 'uncordon', 'uncordon', 'uncordon', 'removeHost'];
 export const OPERATOR_DEEDS = [
   'changeTopology',
   'changeTopology',

@@ -6,6 +6,7 @@ import { MemoryStore } from './memory-store.ts';
 import {
   document,
   firstDocuments,
+  HOST_DEEDS,
   MEMBER_DEEDS,
   MEMBERS,
   OPERATOR_DEEDS,
@@ -108,18 +109,28 @@ async function recover(scene, { operator, sites }) {
     return silent && `the runner of ${silent} is taken for silent`;
   };
   const loose = () => looseAtSites() || checker.loose();
+  await settle(
+    scene,
+    () => store.scan('documents').some(({ command, answer }) => command && !answer) && 'a command is never answered',
+  );
+  // Where no hint arrives, the answer may outlast the client's patience. The command is stored all the same.
+  for (const address of [...checker.seats.cordons]) await operator.client.hosts.uncordon(address).catch(() => {});
   await settle(scene, loose);
 
   // If any room has leaked, a slice that needs all of it cannot run.
   const count = checker.freeCpus;
   await operator.client.apply([
-    document('Slice', 'probe', sliceSpec('probe', { count, seconds: 20 }), { project: 'open' }),
+    document('Slice', 'probe', sliceSpec('probe', { count, active: 1, seconds: 90 }), { project: 'open' }),
   ]);
   await settle(scene, loose);
   const probe = [...checker.slices.values()].find(({ name }) => name === 'probe');
   world.expect(
     probe?.reached.Running,
     () => `a slice of all ${count} shared cpus does not run: ${probe?.reason.message}`,
+  );
+  world.expect(
+    checker.seats.served.has('probe') || probe?.reason.code !== 'lease-ended',
+    () => 'no instance of the last slice is told that it is active',
   );
   checker.audit();
 
@@ -167,12 +178,15 @@ export async function simulate(seed, onWrite) {
   const scene = buildScene(world, chooseWeather(world), onWrite);
   await world.run(async () => {
     const cast = await setUp(scene);
+    // So that the storm finds something with roles to cut off, replace and move.
+    if (world.chance(0.5)) await cast.members[0].applyPair();
     world.stormy = true;
     scene.cloud.deaf = scene.weather.lose === 1;
     world.note('simulator', `the storm begins: ${JSON.stringify(scene.weather)}`);
     const busy = [
       ...cast.members.map((member, i) => member.keepBusy(MEMBER_DEEDS, i < 2 ? 12_000 : 30_000)),
       cast.operator.keepBusy(OPERATOR_DEEDS, 40_000),
+      world.chance(0.5) && cast.operator.keepBusy(HOST_DEEDS, 30_000),
       ...ZONES.map((zone) =>
         troubleZone(
           scene,

@@ -34,6 +34,13 @@ class Machine {
     );
   }
 
+  tell(run, { until }) {
+    const real = this.#find(run);
+    if (real?.state !== 'running') return;
+    real.activeUntil = until && until - this.skewMs;
+    this.checker.told(real);
+  }
+
   observe(runs) {
     return runs.map((run) => {
       const { state = 'absent', exitCode, at } = this.#find(run) ?? {};
@@ -160,6 +167,7 @@ export class Site {
         process: {
           start: local('start', (run) => machine.start(run), weather.refuse),
           extend: local('extend', (run) => machine.extend(run), weather.throttle),
+          tell: local('tell', (run, role) => machine.tell(run, role), weather.throttle),
           stop: local('stop', (run, force) => machine.stop(run, force), weather.throttle),
           observe: local('observe', (runs) => machine.observe(runs), weather.throttle),
           logs: async (instance) => `log of ${instance}`,
