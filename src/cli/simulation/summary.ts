@@ -7,6 +7,7 @@ import { table } from '../output.ts';
 // The wording of results, for the terminal and for the report.
 
 const MOST_ROWS = 25;
+const ALL_RAN = 'No job is left waiting, so each got all that it asked for. To judge shares, stop sooner with --until.';
 
 export const percent = (part: number | undefined): string => (part === undefined ? '-' : `${(100 * part).toFixed(2)}%`);
 export const whole = (count: number): string => Math.round(count).toLocaleString('en-US');
@@ -61,11 +62,13 @@ function standingsTable(noun: string, standings: readonly Standing[]): string[] 
 }
 
 export function summary(results: Results): string {
+  const ranToTheEnd = results.started + results.skipped === results.jobs;
   const [first = [], ...rows] = figureRows(results);
   return [
     headline(results),
     ...(results.started > 0 ? [table(first, rows)] : []),
     ...standingsTable('project', results.projects),
     ...standingsTable('user', results.users),
+    ...(ranToTheEnd && results.users.length > 1 ? [ALL_RAN] : []),
   ].join('\n\n');
 }

@@ -31,7 +31,7 @@ function takeStatements(draft: Draft, slice: SliceRecord, runner: string, statem
     const statement = bySerial.get(instance.serial);
     if (!statement || instance.runner !== runner || !holdsCapacity(instance)) return instance;
     const next = restate(instance, statement);
-    changed ||= canonical(next) !== canonical(instance);
+    changed ||= next.phase !== instance.phase || canonical(next) !== canonical(instance);
     if (isWanted(instance) && statement.state !== 'running') {
       if (next.startedAt === undefined) unstarted.push({ instance, statement });
       else expired ||= !statement.exited;

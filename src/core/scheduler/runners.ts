@@ -91,7 +91,7 @@ export function takeRunner(draft: Draft, input: RunnerInput): void {
   const runner = register(draft, input);
   let silence = runner.silence?.heardAt === heardAt ? runner.silence : undefined;
   if (now >= heardAt + silentAfterMs(state.policy)) silence ??= { noticedAt: now, heardAt };
-  putRunner(draft, { ...runner, silence });
+  if (runner !== state.runners.get(id) || silence !== runner.silence) putRunner(draft, { ...runner, silence });
   for (const slice of state.withRolesAt(id)) noteContact(draft, slice, id, heardAt);
   if (silence && now >= lostAt(state.policy, silence.noticedAt)) {
     for (const slice of state.slicesAt(id)) giveUp(draft, slice, id, 'Lost');
