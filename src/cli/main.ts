@@ -7,9 +7,11 @@ import { addImportCommand } from './commands/import.ts';
 import { addInitCommand } from './commands/init.ts';
 import { addOfflineCommands } from './commands/offline.ts';
 import { addOperationsCommands } from './commands/operations.ts';
+import { addQueueCommands } from './commands/queue.ts';
 import { addServeCommands } from './commands/serve.ts';
 import { addSimulateCommand } from './commands/simulate.ts';
 import { addSliceCommands } from './commands/slices.ts';
+import { addTaskCommands } from './commands/tasks.ts';
 import { EXIT, failureOf } from './exit.ts';
 import { note, print } from './output.ts';
 
@@ -28,10 +30,12 @@ function buildProgram(): Command {
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSliceCommands(program);
+  addQueueCommands(program);
   addAccessCommands(program);
   program.commandsGroup('For operators:');
   addServeCommands(program);
   addHostCommands(program);
+  addTaskCommands(program);
   addOperationsCommands(program);
   return program;
 }

@@ -28,5 +28,7 @@ export const LIMITS = {
   templateBytes: MiB,
   durationDays: 3650,
   logBytes: MiB,
+  queueRows: 1000,
+  reasonLength: 300,
   traceJobs: 1_000_000,
 } as const;

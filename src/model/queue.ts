@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from './fields.ts';
 import type { Gate } from './ledger.ts';
+import { LIMITS } from './limits.ts';
 import type { Reason } from './problems.ts';
 import type { Quantity } from './quantity.ts';
 
@@ -13,13 +14,13 @@ export const DEFAULT_QUEUE_ROWS = 50;
 /** Without a project, the whole pool. The pool may be left out where the project or the stack has only one. */
 const scope = { pool: field.name.optional(), project: field.name.optional() };
 
-export const operatorsReason = field.textUpTo(300);
+export const operatorsReason = field.textUpTo(LIMITS.reasonLength);
 
 export const queueQuery = z.object({
   ...scope,
   // An operator's slices have an owner that is no member's name.
   user: field.text.transform((user) => user.normalize()).optional(),
-  limit: field.numeric(z.number().int().min(0).max(1000)).optional(),
+  limit: field.numeric(z.number().int().min(0).max(LIMITS.queueRows)).optional(),
 });
 export type QueueQuery = z.infer<typeof queueQuery>;
 

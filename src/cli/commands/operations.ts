@@ -9,8 +9,6 @@ import { EXIT } from '../exit.ts';
 import { connect } from '../login.ts';
 import { note, print, table } from '../output.ts';
 import { fileError } from '../text-files.ts';
-import { addQueueCommands } from './queue.ts';
-import { addTaskCommands } from './tasks.ts';
 
 function clockFinding(serverTime: string): Finding {
   const apartMs = Math.round(Math.abs(Date.parse(serverTime) - Date.now()) / SECOND) * SECOND;
@@ -77,8 +75,6 @@ async function restore(file: string, _options: unknown, command: Command): Promi
 }
 
 export function addOperationsCommands(program: Command): void {
-  addQueueCommands(program);
-  addTaskCommands(program);
   program.command('doctor').description('check a stack, and say what is wrong').action(doctor);
   program
     .command('backup')
