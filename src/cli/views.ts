@@ -145,11 +145,14 @@ export function groupLines(groups: Record<string, GroupPlacement>): string[] {
 
 export function explanationText(
   name: string,
-  { phase, simulated, reason, position, queued, factor, estimatedStart, groups = {} }: Explanation,
+  { phase, simulated, reason, cause, position, queued, factor, estimatedStart, reservedFrom, groups = {} }: Explanation,
 ): string {
   const lines = [`${name} is ${phase}${simulated ? SIMULATED : ''}: ${reason.message}`];
+  if (cause) lines.push(`Cause: ${cause.replaceAll('-', ' ')}`);
   if (position !== undefined)
     lines.push(`Position: ${position} of ${queued}; its owner's fair-share factor is ${factor?.toFixed(3)}`);
-  if (estimatedStart) lines.push(`Room for it: ${fromNow(estimatedStart)}, unless a slice ahead of it takes that room`);
+  if (reservedFrom) lines.push(`Room is reserved for it: ${fromNow(reservedFrom)}`);
+  if (estimatedStart)
+    lines.push(`Estimated start: ${fromNow(estimatedStart)}, if leases run to their ends and no more slices come`);
   return [...lines, ...groupLines(groups)].join('\n');
 }

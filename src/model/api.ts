@@ -147,16 +147,29 @@ export type Stored<K extends Kind = Kind> = {
   };
 }[K];
 
+export type Cause =
+  | 'never-fits'
+  | 'over-quota'
+  | 'behind-others'
+  | 'fragmented'
+  | 'held-for-reservation'
+  | 'hosts-unavailable'
+  | 'queue-paused';
+
 export interface Explanation {
   phase: Phase;
   simulated?: true;
   reason: Reason;
+  /** The kind of thing that keeps it waiting, or that had it rejected. `reason` has the figures. */
+  cause?: Cause;
   /** Its place among the `queued` slices of its pool, from 1. */
   position?: number;
   queued?: number;
-  /** When running leases will have left room for it. Slices ahead of it may take that room. */
+  /** When it would start if every lease ran to its end, and nothing more were asked for. */
   estimatedStart?: string;
-  /** Its owner's Fair Tree factor. */
+  /** Room is reserved for it from then. */
+  reservedFrom?: string;
+  /** Its owner's fair-share factor. */
   factor?: number;
   groups?: Record<string, GroupPlacement>;
 }

@@ -133,8 +133,11 @@ export interface Account {
   /** Usage a second, of the `instances` that are charged now. */
   rate: number;
   instances: number;
-  /** A running total of advances on grants, which order the queue until a ranking includes their usage. */
-  advanced: number;
+  /** When their leases end: the mean, weighed by rate. */
+  endsAt?: number;
+  /** When the user last had a turn in the queue, and whether it came by age. */
+  turnAt?: number;
+  turnByAge?: true;
 }
 
 /** The state of a queue that is not open: the pool's, or that of a project with its children. */
@@ -212,7 +215,8 @@ export interface RankedUser {
   project: string;
   user: string;
   usage: number;
-  advanced: number;
+  /** The account's total at the time. */
+  total?: number;
   factor: number;
 }
 

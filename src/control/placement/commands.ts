@@ -1,3 +1,4 @@
+import { causeOf } from '../../core/scheduler/explain.ts';
 import type { Command } from '../../core/scheduler/inputs.ts';
 import type { ApiResponse, Explanation } from '../../model/api.ts';
 import { redeemRequest, renewRequest } from '../../model/api.ts';
@@ -94,5 +95,6 @@ export async function explainSlice(call: Call): Promise<ApiResponse> {
   if (!reply) return okUnless(true, {});
   // Where the pool has no answer, the slice's status is better than none.
   const { phase, reason, simulated } = await sliceStatus(call.services.store, item);
-  return ok({ phase, reason, simulated, ...reply.answer } satisfies Explanation);
+  const cause = phase === 'Rejected' ? causeOf(reason) : undefined;
+  return ok({ phase, reason, simulated, cause, ...reply.answer } satisfies Explanation);
 }

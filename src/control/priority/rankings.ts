@@ -60,7 +60,7 @@ async function rankPool(services: Services, pool: Pool): Promise<void> {
     readSpec(store, 'Policy', pool.name),
   ]);
   const [version, at] = [(last?.version ?? 0) + 1, clock.now()];
-  const ranking: Ranking = { version, at, users: rank(projects, accounts, at, policyOf(policy).halfLifeMs) };
+  const ranking: Ranking = { version, at, users: rank(projects, accounts, at, policyOf(policy)) };
   const restingAt = [...accounts.values()].every(({ instances }) => instances === 0) ? cursor.seq : undefined;
   const body = await pack(services, ranking, { table: 'ledger', ...key });
   await store.put<RankingItem>('ledger', { ...key, version, restingAt, body }, { version: { below: version } });

@@ -1,39 +1,70 @@
+import type { Policy } from '../../model/kinds/policy.ts';
 import type { ProjectSpec } from '../../model/kinds/project.ts';
 import type { Account, RankedUser, Ranking } from '../../model/ledger.ts';
-import { must } from '../../model/records.ts';
+import { SECOND } from '../../model/quantity.ts';
+import { cached, must } from '../../model/records.ts';
 import { factors } from './fair-tree.ts';
 import { ShareTree, type UserUsage } from './share-tree.ts';
 import { accountKey, accrue, decay } from './usage.ts';
 
-/** Every user's decayed usage at `now`, running leases included, and the factor that follows from it. */
-export function rank(
+/** Every user's decayed usage at `now`, running leases included. */
+export function usageTree(
   projects: ReadonlyMap<string, ProjectSpec>,
   accounts: ReadonlyMap<string, Account>,
   now: number,
   halfLifeMs: number,
-): RankedUser[] {
-  const usages = [...accounts.values()].map((account) => ({
-    ...account,
+): ShareTree {
+  const usageOf = (account: Account): UserUsage => ({
+    project: account.project,
+    user: account.user,
     usage: accrue(account, now, halfLifeMs).decayed,
-  }));
-  return [...factors(new ShareTree(projects, usages))].map(([node, factor]) => {
+  });
+  return new ShareTree(projects, [...accounts.values()].map(usageOf));
+}
+
+const totalAt = ({ total, rate, at }: Account, now: number): number => total + (rate * Math.max(0, now - at)) / SECOND;
+
+/** That usage, and the factor that follows from it. */
+export function rank(
+  projects: ReadonlyMap<string, ProjectSpec>,
+  accounts: ReadonlyMap<string, Account>,
+  now: number,
+  { halfLifeMs, algorithm }: Policy,
+): RankedUser[] {
+  return [...factors(usageTree(projects, accounts, now, halfLifeMs), algorithm)].map(([node, factor]) => {
     const user = must(node.user, 'user');
-    const advanced = accounts.get(accountKey(node.project, user))?.advanced ?? 0;
-    return { project: node.project, user, usage: node.usage, advanced, factor };
+    const account = accounts.get(accountKey(node.project, user));
+    return { project: node.project, user, usage: node.usage, total: account ? totalAt(account, now) : 0, factor };
   });
 }
 
-/** The usage that orders the queue: the last ranking's, plus an advance on each grant made since. */
+/**
+ * How far ahead the queue counts leases and requests: six hours by default. Counting them divides a burst by shares.
+ * Counting them whole would set those with long leases back for good.
+ */
+export const horizonMs = (halfLifeMs: number): number => halfLifeMs / 28;
+
+const byAccount = cached(
+  ({ users }: Ranking) => new Map(users.map((each) => [accountKey(each.project, each.user), each])),
+);
+
+/** The usage that orders the queue: the last ranking's, what has run since, and what leases have yet to run. */
 export function standings(
   ranking: Ranking | undefined,
   accounts: ReadonlyMap<string, Account>,
   now: number,
   halfLifeMs: number,
 ): UserUsage[] {
-  const ranked = new Map(ranking?.users.map((user) => [accountKey(user.project, user.user), user]));
-  return [...accounts].map(([key, { project, user, advanced }]) => {
-    const then = ranked.get(key);
-    const usage = decay(then?.usage ?? 0, now - (ranking?.at ?? now), halfLifeMs);
-    return { project, user, usage: usage + Math.max(0, advanced - (then?.advanced ?? 0)) };
+  const ranked = ranking && byAccount(ranking);
+  const faded = decay(1, now - (ranking?.at ?? now), halfLifeMs);
+  return [...accounts].map(([key, account]) => {
+    const { project, user, rate, endsAt = now } = account;
+    const then = ranked?.get(key);
+    const past =
+      then?.total === undefined
+        ? accrue(account, now, halfLifeMs).decayed
+        : then.usage * faded + Math.max(0, totalAt(account, now) - then.total);
+    const aheadMs = Math.min(Math.max(0, endsAt - now), horizonMs(halfLifeMs));
+    return { project, user, usage: past + (rate * aheadMs) / SECOND };
   });
 }

@@ -13,7 +13,6 @@ export const openAccount = (project: string, user: string, at: number): Account 
   total: 0,
   rate: 0,
   instances: 0,
-  advanced: 0,
 });
 
 export const decay = (usage: number, elapsedMs: number, halfLifeMs: number): number =>
@@ -51,17 +50,27 @@ export interface Holding {
 const effective = ({ host, amounts }: Holding, resource: string): number =>
   (amounts[resource] ?? 0) * (resource === 'cpu' ? host.speed : 1);
 
+const unitOf = (resource: string): number => (isSize(resource) ? 2 ** 30 : 1000);
+
+/** The usage a second of a request that has no hosts yet, and so no speed. */
+export function rateOf(need: Amounts, pool: Amounts, weights: Amounts | undefined): number {
+  let rate = 0;
+  for (const resource in need) {
+    const amount = need[resource] ?? 0;
+    if (weights) rate += ((weights[resource] ?? 0) * amount) / unitOf(resource);
+    else if (pool[resource]) rate = Math.max(rate, amount / pool[resource]);
+  }
+  return rate;
+}
+
 /**
  * The usage a second of each of a slice's instances. Weights are per cpu, per GiB or per unit.
  * Without them, the slice pays its largest share of any one resource of the pool.
  */
 export function ratesOf(holdings: readonly Holding[], pool: Amounts, weights: Amounts | undefined): number[] {
   if (weights) {
-    const unit = (resource: string): number => (isSize(resource) ? 2 ** 30 : 1000);
-    return holdings.map((holding) =>
-      sum(
-        Object.entries(weights).map(([resource, weight]) => (weight * effective(holding, resource)) / unit(resource)),
-      ),
+    return holdings.map(({ host, amounts }) =>
+      rateOf({ ...amounts, cpu: effective({ host, amounts }, 'cpu') }, pool, weights),
     );
   }
   return Object.entries(pool)

@@ -43,7 +43,8 @@ function weightOf(change: Change): number {
 /** Changes laid over a pool's state, each with its undo. They last only for the length of `Draft.over`. */
 export class Draft implements Context {
   readonly seq: number;
-  readonly now: number;
+  /** Only an estimate, which commits nothing, moves it. */
+  now: number;
   readonly images: Context['images'];
   readonly ranking: Context['ranking'];
   /** The weight of all that was put so far. */

@@ -1,58 +1,84 @@
 import { OrderedSet } from 'js-sdsl';
-import type { GroupSpec } from '../../model/kinds/slice.ts';
 import type { SliceRecord } from '../../model/ledger.ts';
-import { canonical, compareText, ensure } from '../../model/records.ts';
+import { parseTime } from '../../model/quantity.ts';
+import { cached, canonical, compareText, ensure, mapValues } from '../../model/records.ts';
 import { accountKey } from '../fair-share/usage.ts';
 
 export const byAge = (a: SliceRecord, b: SliceRecord): number =>
   a.submittedAt - b.submittedAt || compareText(a.uid, b.uid);
 
-const shapes = new WeakMap<SliceRecord, string>();
+export const accountOf = ({ project, owner }: SliceRecord): string => accountKey(project, owner);
+
+/** The duration that a slice states, if it does. */
+export const askedMs = cached(({ duration }: SliceRecord['spec']) =>
+  duration === undefined ? 0 : parseTime(duration),
+);
+
+const byLength = (a: SliceRecord, b: SliceRecord): number => askedMs(a.spec) - askedMs(b.spec) || byAge(a, b);
+
+const outlineOf = cached(({ duration, launch: _launch, groups, ...rest }: SliceRecord['spec']) =>
+  canonical([duration === undefined, rest, mapValues(groups, ({ parameters: _, ...group }) => group)]),
+);
 
 /** Equal for slices that fit in exactly the same places, so that one failed search answers for them all. */
-export function shapeOf(slice: SliceRecord): string {
-  if (slice.phase !== 'Queued') return slice.uid;
-  const bare = ([name, { parameters: _parameters, ...group }]: [string, GroupSpec]): unknown => [name, group];
-  const shape = shapes.get(slice) ?? canonical([slice.project, Object.entries(slice.spec.groups).map(bare)]);
-  shapes.set(slice, shape);
-  return shape;
+export const shapeOf = (slice: SliceRecord): string =>
+  slice.phase === 'Queued' ? slice.project + outlineOf(slice.spec) : slice.uid;
+
+/** One user's waiting slices of one shape. */
+export class Line {
+  readonly byAge = new OrderedSet<SliceRecord>([], byAge);
+  readonly byLength = new OrderedSet<SliceRecord>([], byLength);
+
+  constructor(
+    readonly account: string,
+    readonly shape: string,
+  ) {}
 }
 
-/** The waiting slices: for each user, a line per shape, oldest first. */
+/** The waiting slices. A cycle looks at the ends of lines, so its work does not grow with their length. */
 export class Queue {
-  readonly #users = new Map<string, Map<string, OrderedSet<SliceRecord>>>();
+  readonly #users = new Map<string, Map<string, Line>>();
+  readonly lines = new Set<Line>();
   size = 0;
 
   add(slice: SliceRecord): void {
-    const lines = ensure(this.#users, accountKey(slice.project, slice.owner), () => new Map());
-    ensure(lines, shapeOf(slice), () => new OrderedSet<SliceRecord>([], byAge)).insert(slice);
+    const [account, shape] = [accountOf(slice), shapeOf(slice)];
+    const lines = ensure(this.#users, account, () => new Map<string, Line>());
+    const line = ensure(lines, shape, () => new Line(account, shape));
+    line.byAge.insert(slice);
+    line.byLength.insert(slice);
+    this.lines.add(line);
     this.size++;
   }
 
   remove(slice: SliceRecord): void {
-    const [account, shape] = [accountKey(slice.project, slice.owner), shapeOf(slice)];
-    const lines = this.#users.get(account);
-    const line = lines?.get(shape);
-    if (!lines || !line?.eraseElementByKey(slice)) return;
+    const lines = this.#users.get(accountOf(slice));
+    const line = lines?.get(shapeOf(slice));
+    if (!lines || !line?.byAge.eraseElementByKey(slice)) return;
+    line.byLength.eraseElementByKey(slice);
     this.size--;
-    if (line.empty()) lines.delete(shape);
-    if (lines.size === 0) this.#users.delete(account);
+    if (!line.byAge.empty()) return;
+    lines.delete(line.shape);
+    this.lines.delete(line);
+    if (lines.size === 0) this.#users.delete(line.account);
   }
 
   accounts(): string[] {
     return [...this.#users.keys()];
   }
 
-  /** The first slice of each of a user's lines. */
-  heads(account: string): SliceRecord[] {
-    return [...(this.#users.get(account)?.values() ?? [])].flatMap((line) => line.front() ?? []);
+  linesOf(account: string): Line[] {
+    return [...(this.#users.get(account)?.values() ?? [])];
   }
 
-  headOf(account: string, shape: string): SliceRecord | undefined {
-    return this.#users.get(account)?.get(shape)?.front();
+  /** Whether its owner has no slice that has waited longer. */
+  isOldest(slice: SliceRecord): boolean {
+    return this.linesOf(accountOf(slice)).every((line) => byAge(slice, line.byAge.front() ?? slice) <= 0);
   }
 
   slicesOf(account: string): SliceRecord[] {
-    return [...(this.#users.get(account)?.values() ?? [])].flatMap((line) => [...line]).sort(byAge);
+    return this.linesOf(account)
+      .flatMap((line) => [...line.byAge])
+      .sort(byAge);
   }
 }

@@ -1,5 +1,6 @@
 import { countOf } from '../../model/kinds/slice.ts';
 import { holdsCapacity, type InstanceRecord, isOver, type SliceRecord } from '../../model/ledger.ts';
+import { cached } from '../../model/records.ts';
 import { seatedOf } from './seats.ts';
 
 // Questions about one slice's record.
@@ -31,6 +32,12 @@ export const unconfirmed = (slice: SliceRecord): InstanceRecord[] =>
 export function expiryOf({ phase, lease }: SliceRecord): number | undefined {
   return phase === 'Running' || (phase === 'Ticketed' && lease?.withheld) ? lease?.endsAt : undefined;
 }
+
+/** When all its room should be free again: any moment now, if its instances have been told to end. */
+export const freeAt = cached((slice: SliceRecord): number => {
+  if (slice.instances.some(({ phase }) => phase === 'Lost')) return slice.lease?.goneBy ?? 0;
+  return isGranted(slice) ? (slice.lease?.endsAt ?? 0) : 0;
+});
 
 export function deadlineOf(slice: SliceRecord): number | undefined {
   const goneBy = slice.instances.some(({ phase }) => phase === 'Lost') ? slice.lease?.goneBy : undefined;

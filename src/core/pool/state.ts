@@ -19,7 +19,7 @@ import { Room } from '../zones/room.ts';
 import { type Host, type Zone, ZoneTree } from '../zones/tree.ts';
 import { cordonedRoom, cordonOver } from './cordons.ts';
 import { Queue } from './queue.ts';
-import { deadlineOf, isSpent, isWaiting } from './slices.ts';
+import { deadlineOf, freeAt, isSpent, isWaiting } from './slices.ts';
 
 export type Undo = () => void;
 
@@ -58,6 +58,7 @@ export class PoolState {
   readonly queue = new Queue();
   /** What each project's instances hold. */
   readonly held = new Map<string, Record<string, number>>();
+  readonly heldInAll: Record<string, number> = {};
   layout: Layout = layOut(undefined);
   policy: Policy = policyOf();
   /** A new object whenever hosts or projects change, for caches to compare. */
@@ -70,6 +71,7 @@ export class PoolState {
   /** Worked out when first asked for, and then kept up until hosts or cordons change. */
   #cordonedRoom: Record<string, number> | undefined;
   readonly #deadlines = new OrderedSet<[number, string]>([], (a, b) => a[0] - b[0] || compareText(a[1], b[1]));
+  readonly #leases = new OrderedSet<SliceRecord>([], (a, b) => freeAt(a) - freeAt(b) || compareText(a.uid, b.uid));
 
   get tree(): ZoneTree {
     return this.layout.free.tree;
@@ -87,6 +89,11 @@ export class PoolState {
       uids.push(uid);
     }
     return uids;
+  }
+
+  /** The slices that hold room, from the first to give it back. */
+  leasesByEnd(): Iterator<SliceRecord, undefined> {
+    return this.#leases[Symbol.iterator]() as Iterator<SliceRecord, undefined>;
   }
 
   /** The slices that hold room through a runner. */
@@ -211,10 +218,12 @@ export class PoolState {
         amounts,
         sign,
       );
+      addTo(this.heldInAll, amounts, sign);
       ensure(this.#byRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);
       if (slice.lease?.failoverMs !== undefined)
         ensure(this.#withRolesByRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);
     }
+    if (slice.instances.some(holdsCapacity)) this.#leases[sign > 0 ? 'insert' : 'eraseElementByKey'](slice);
     if (isWaiting(slice)) this.queue[sign > 0 ? 'add' : 'remove'](slice);
     const deadline = deadlineOf(slice);
     if (deadline !== undefined) this.#deadlines[sign > 0 ? 'insert' : 'eraseElementByKey']([deadline, slice.uid]);

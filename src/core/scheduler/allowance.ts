@@ -5,20 +5,20 @@ import { mapValues } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { vacanciesOf } from '../pool/seats.ts';
 import type { PoolState } from '../pool/state.ts';
-import { overQuota, quotaOf } from './quota.ts';
+import { type Drawn, overQuota, quotaOf, quotasIn } from './quota.ts';
 
 /** No project has this name, so all that it asks for comes from the dynamic part. */
 const NO_QUOTA = '';
 
 /** Idle room behind a cordon comes out of the dynamic part, so that a cordon never shrinks what quotas set aside. */
-function overDynamicPart(state: PoolState, need: Amounts): Reason | undefined {
-  const plain = overQuota(state, NO_QUOTA, need, 'now');
+function overDynamicPart(state: PoolState, need: Amounts, drawn: Drawn): Reason | undefined {
+  const plain = overQuota(state, NO_QUOTA, need, drawn);
   if (plain || state.cordons.size === 0) return plain;
-  const padded = mapValues(need, (amount, resource) => amount && amount + (state.cordonedRoom[resource] ?? 0));
+  const padded = mapValues(need, (amount, resource) => amount && amount + (drawn.cordonedRoom[resource] ?? 0));
   const setsAside = (resource: string): boolean =>
-    [...state.projects.values()].some((project) => (quotaOf(project)[resource] ?? 0) > 0);
+    [...quotasIn(state).values()].some((quota) => (quota[resource] ?? 0) > 0);
   const contested = Object.fromEntries(Object.entries(padded).filter(([resource]) => setsAside(resource)));
-  if (!overQuota(state, NO_QUOTA, contested, 'now')) return undefined;
+  if (!overQuota(state, NO_QUOTA, contested, drawn)) return undefined;
   const message = `needs ${formatAmounts(need)}; cordoned hosts and quotas leave less than that of the pool`;
   return { code: 'cordoned', message };
 }
@@ -27,7 +27,7 @@ function overDynamicPart(state: PoolState, need: Amounts): Reason | undefined {
  * Why a slice may not have `need` more now. An instance that awaits its replacement still holds quota, so a project
  * at its limit borrows that much from the dynamic part, until the old instance's room is free.
  */
-export function overAllowance(state: PoolState, slice: SliceRecord, need: Amounts): Reason | undefined {
+export function overAllowance(state: PoolState, slice: SliceRecord, need: Amounts, drawn: Drawn): Reason | undefined {
   const quota = quotaOf(state.projects.get(slice.project));
   const vacated = vacanciesOf(slice)
     .filter(holdsCapacity)
@@ -36,7 +36,9 @@ export function overAllowance(state: PoolState, slice: SliceRecord, need: Amount
     const shared = mapValues(need, (amount, resource) =>
       quota[resource] === undefined ? amount : (loan[resource] ?? 0),
     );
-    return overQuota(state, slice.project, addTo({ ...need }, shared, -1), 'now') ?? overDynamicPart(state, shared);
+    return (
+      overQuota(state, slice.project, addTo({ ...need }, shared, -1), drawn) ?? overDynamicPart(state, shared, drawn)
+    );
   };
   const refusal = drawing({});
   return refusal && Object.keys(vacated).length > 0 ? drawing(vacated) : refusal;

@@ -1,11 +1,7 @@
 import { type InstanceRecord, isWanted, type SliceRecord } from '../../model/ledger.ts';
-import { MINUTE, SECOND } from '../../model/quantity.ts';
 import { sum } from '../../model/records.ts';
 import { accountKey, accrue, openAccount, refund } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
-
-/** How much of a new lease counts against its owner at once. After that long, a ranking has seen it run. */
-const ADVANCE_MS = MINUTE;
 
 function without(instances: readonly InstanceRecord[], others: readonly InstanceRecord[]): InstanceRecord[] {
   const serials = new Set(others.map(({ serial }) => serial));
@@ -18,7 +14,8 @@ const rateOf = (instances: readonly InstanceRecord[]): number => sum(instances.m
 export function charge(draft: Draft, before: SliceRecord | undefined, after: SliceRecord): void {
   const [was, is] = [before?.instances.filter(isWanted) ?? [], after.instances.filter(isWanted)];
   const [started, stopped] = [without(is, was), without(was, is)];
-  if (started.length + stopped.length === 0) return;
+  const isRenewed = is.length > 0 && before?.lease?.endsAt !== after.lease?.endsAt;
+  if (started.length + stopped.length === 0 && !isRenewed) return;
 
   const { state, now } = draft;
   const { halfLifeMs } = state.policy;
@@ -30,7 +27,11 @@ export function charge(draft: Draft, before: SliceRecord | undefined, after: Sli
   const instances = account.instances + started.length - stopped.length;
   // Counting instances brings the rate back to exactly 0, whatever rounding has done to it.
   const rate = instances === 0 ? 0 : Math.max(0, account.rate + rateOf(started) - rateOf(stopped));
-  const advanceMs = Math.min(ADVANCE_MS, Math.max(0, (after.lease?.endsAt ?? now) - now));
-  const advanced = account.advanced + (rateOf(started) * advanceMs) / SECOND;
-  draft.put({ type: 'account', account: { ...account, instances, rate, advanced } });
+  const ahead = (part: number, endsAt = now): number => part * (endsAt - now);
+  const promised =
+    ahead(account.rate, account.endsAt) -
+    ahead(rateOf(was), before?.lease?.endsAt) +
+    ahead(rateOf(is), after.lease?.endsAt);
+  const endsAt = rate > 0 ? now + promised / rate : undefined;
+  draft.put({ type: 'account', account: { ...account, instances, rate, endsAt } });
 }

@@ -4,20 +4,12 @@ import { accountKey, openAccount } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isGranted } from '../pool/slices.ts';
 import { cordon, uncordon } from './cordons.ts';
-import { lifetimeOf } from './fit.ts';
 import { takeGate } from './gates.ts';
-import { endingAt, sendTickets } from './grant.ts';
+import { sendTickets } from './grant.ts';
 import type { Command } from './inputs.ts';
 import { ALREADY_OVER } from './intake.ts';
 import { save } from './lifecycle.ts';
-
-function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs: number): Verdict {
-  // A lifetime that was lowered since the grant stops a lease from growing, and does not cut it.
-  const latest = Math.max(lease.endsAt, lease.grantedAt + lifetimeOf(draft, slice.project));
-  const endsAt = Math.min(draft.now + durationMs, latest);
-  save(draft, { ...slice, lease: { ...endingAt(lease, endsAt), ticketedIn: draft.seq } });
-  return { endsAt };
-}
+import { renew } from './renewal.ts';
 
 function redeem(draft: Draft, slice: SliceRecord, lease: Lease, attempt: number): Verdict {
   if (slice.spec.launch !== 'manual') {
@@ -36,10 +28,9 @@ function redeem(draft: Draft, slice: SliceRecord, lease: Lease, attempt: number)
 /** Opens accounts with the usage of an earlier ledger. One that is open already is left alone. */
 function adopt(draft: Draft, accounts: readonly PastUsage[]): Verdict {
   for (const past of accounts.filter(({ project, user }) => !draft.state.accounts.has(accountKey(project, user)))) {
-    // As an advance, it orders the queue even before the first ranking.
     draft.put({
       type: 'account',
-      account: { ...openAccount(past.project, past.user, past.at), ...past, advanced: past.decayed },
+      account: { ...openAccount(past.project, past.user, past.at), ...past },
     });
   }
   return {};

@@ -4,13 +4,15 @@ import type { Reason } from '../../model/problems.ts';
 import { messageOf } from '../../model/records.ts';
 import { type Context, Draft } from '../pool/draft.ts';
 import type { PoolState } from '../pool/state.ts';
+import { noteReasons } from './causes.ts';
 import { takeCommand } from './commands.ts';
 import { DEADLINES_PER_CYCLE, type Sighting, takeDeadline } from './deadlines.ts';
+import { rejectDrained } from './drain.ts';
 import type { DocumentInput, Input } from './inputs.ts';
 import { takeSlice } from './intake.ts';
 import { end, save } from './lifecycle.ts';
 import { takeRunner } from './runners.ts';
-import { noteReasons, schedule } from './schedule.ts';
+import { schedule } from './schedule.ts';
 import { takeProject, takeTopology } from './setup.ts';
 
 /** About 3 MB before compression, or 1,000 slices. The last step may pass it by one slice. */
@@ -62,7 +64,7 @@ function unexplained(draft: Draft): string[] {
     change.type === 'slice' && change.slice.reason.code === 'submitted' ? [change.slice.uid] : [],
   );
   if (changes.every(({ type }) => type === 'slice' || type === 'account')) return fresh;
-  return [...fresh, ...queue.accounts().flatMap((account) => queue.heads(account).map(({ uid }) => uid))];
+  return [...fresh, ...[...queue.lines].flatMap(({ byAge }) => byAge.front()?.uid ?? [])];
 }
 
 /** One serial decision about a pool. It leaves `state` as it found it: only a committed entry may advance that. */
@@ -110,14 +112,14 @@ export function runCycle(state: PoolState, request: CycleRequest): CycleResult {
     consume(documents.sort((a, b) => dependencyOrder(a.document, b.document) || a.createdAt - b.createdAt));
     consume(request.inputs.filter(({ type }) => type === 'command'));
     // 4. The queue.
-    const finished = schedule(draft, { hasBudget, hasTime: request.hasTime, setAside });
-    if (finished)
-      draft.guard(
-        () => noteReasons(draft, unexplained(draft), request.hasTime),
-        (error) => void faults.push(error),
-      );
+    const drained = rejectDrained(draft, hasBudget);
+    let finished = true;
+    draft.guard<unknown>(() => {
+      finished = schedule(draft, { hasBudget, hasTime: request.hasTime, setAside });
+    }, noteFault);
+    if (finished) draft.guard<unknown>(() => noteReasons(draft, unexplained(draft), request.hasTime), noteFault);
 
-    const more = !finished || verdicts.size < request.inputs.length;
+    const more = !drained || !finished || verdicts.size < request.inputs.length;
     return { changes: draft.changes(), verdicts, nextDeadline: more ? draft.now : state.nextDeadline, faults };
   });
 }

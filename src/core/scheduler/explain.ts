@@ -1,43 +1,67 @@
-import type { Explanation } from '../../model/api.ts';
-import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
+import type { Cause, Explanation } from '../../model/api.ts';
+import type { SliceRecord } from '../../model/ledger.ts';
+import type { Reason } from '../../model/problems.ts';
 import { formatInstant } from '../../model/quantity.ts';
-import { mapValues } from '../../model/records.ts';
+import { mapValues, own } from '../../model/records.ts';
 import { factors } from '../fair-share/fair-tree.ts';
+import { usageTree } from '../fair-share/ranking.ts';
 import { describeGroup } from '../placement/place.ts';
 import { type Context, Draft } from '../pool/draft.ts';
 import { isWaiting, membersOf } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
-import { fitNow, whyWaiting } from './fit.ts';
-import { SUBMITTED } from './schedule.ts';
-import { Turns } from './turns.ts';
+import { Causes } from './causes.ts';
+import { estimateStart } from './estimate.ts';
+import { fitsIdle, fitsInPieces } from './fit.ts';
+import { lineUp } from './turns.ts';
 
-/** Its place if the queue were served with today's usage. Each grant moves its owner back, so this can change. */
-function positionOf(draft: Draft, turns: Turns, slice: SliceRecord): number {
-  const { queue } = draft.state;
-  const lines = new Map(queue.accounts().map((account) => [account, queue.slicesOf(account).reverse()]));
-  for (const [account, line] of lines) turns.offer(account, line.pop());
+const CAUSES: Record<string, Cause> = {
+  'never-fits': 'never-fits',
+  'exceeds-quota': 'never-fits',
+  'over-quota': 'over-quota',
+  'pool-full': 'behind-others',
+  submitted: 'behind-others',
+  'held-for-reservation': 'held-for-reservation',
+  'no-runner': 'hosts-unavailable',
+  cordoned: 'hosts-unavailable',
+  'queue-paused': 'queue-paused',
+  'queue-draining': 'queue-paused',
+};
+
+/** The cause, where the reason alone tells it. */
+export const causeOf = ({ code }: Reason): Cause | undefined => own(CAUSES, code);
+
+function positionOf(draft: Draft, slice: SliceRecord): number {
   let position = 1;
-  for (let turn = turns.next(); turn && turn.slice.uid !== slice.uid; turn = turns.next()) {
-    turns.offer(turn.account, lines.get(turn.account)?.pop());
+  for (const { uid } of lineUp(draft)) {
+    if (uid === slice.uid) break;
     position++;
   }
   return position;
 }
 
-/** Ends the other leases on the draft, soonest first, until the slice fits. Long lists are tried in growing steps. */
-function firstRoomAt(draft: Draft, slice: SliceRecord): number | undefined {
-  const leases = [...draft.state.slices.values()]
-    .filter((other) => other.uid !== slice.uid && other.instances.some(holdsCapacity))
-    .map((other) => ({ other, endsAt: other.lease?.endsAt ?? 0 }))
-    .sort((a, b) => a.endsAt - b.endsAt);
-  let nextTry = 0;
-  for (const [i, { other, endsAt }] of leases.entries()) {
-    draft.put({ type: 'slice', slice: { ...other, phase: 'Ended', instances: [] } });
-    if (i < nextTry && i < leases.length - 1) continue;
-    if (fitNow(draft, slice)) return Math.max(draft.now, endsAt);
-    nextTry = Math.floor(i * 1.05) + 1;
-  }
-  return undefined;
+function factorOf({ state, now }: Draft, { project, owner }: SliceRecord): number | undefined {
+  const tree = usageTree(state.projects, state.accounts, now, state.policy.halfLifeMs);
+  const user = tree.user(project, owner);
+  return factors(tree, state.policy.algorithm).get(user);
+}
+
+function explainWait(draft: Draft, slice: SliceRecord): Partial<Explanation> {
+  const causes = new Causes(draft);
+  const [reason, reservedAt] = [causes.of(slice), causes.reservedAt(slice)];
+  const causeOnHosts = (): Cause => {
+    if (!fitsIdle(draft, slice)) return 'hosts-unavailable';
+    return fitsInPieces(draft, slice) ? 'fragmented' : 'behind-others';
+  };
+  const wait = {
+    reason,
+    cause: causeOf(reason) ?? causeOnHosts(),
+    position: positionOf(draft, slice),
+    queued: draft.state.queue.size,
+    factor: factorOf(draft, slice),
+    reservedFrom: reservedAt === undefined ? undefined : formatInstant(reservedAt),
+  };
+  const start = estimateStart(draft, slice);
+  return { ...wait, estimatedStart: start === undefined ? undefined : formatInstant(start) };
 }
 
 /** Why a slice waits, or where it is. Nothing for a slice that the pool has forgotten. */
@@ -52,17 +76,5 @@ export function explain(state: PoolState, context: Context, uid: string): Explan
     });
   }
   if (!isWaiting(slice)) return explanation;
-  return Draft.over(state, context, (draft) => {
-    const fits = fitNow(draft, slice) !== undefined;
-    const turns = new Turns(draft);
-    const owner = turns.tree.user(slice.project, slice.owner);
-    const waiting = {
-      reason: fits ? SUBMITTED : whyWaiting(draft, slice),
-      position: positionOf(draft, turns, slice),
-      queued: state.queue.size,
-      factor: factors(turns.tree).get(owner),
-    };
-    const start = fits ? draft.now : firstRoomAt(draft, slice);
-    return { ...explanation, ...waiting, estimatedStart: start === undefined ? undefined : formatInstant(start) };
-  });
+  return { ...explanation, ...Draft.over(state, context, (draft) => explainWait(draft, slice)) };
 }

@@ -2,19 +2,20 @@ import { driversOf } from '../../model/kinds/image.ts';
 import type { SliceSpec } from '../../model/kinds/slice.ts';
 import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
-import { formatTime, parseTime } from '../../model/quantity.ts';
-import { own } from '../../model/records.ts';
-import { type Demand, demandsOf, totalOf, unknownPlaces } from '../placement/demand.ts';
+import { type Amounts, formatTime, parseTime } from '../../model/quantity.ts';
+import { cached, own, sum } from '../../model/records.ts';
+import { canStart, type Demand, demandsOf, hasLabels, totalOf, unknownPlaces } from '../placement/demand.ts';
 import type { Ground } from '../placement/group.ts';
 import { type Placement, place } from '../placement/place.ts';
 import { whyNot } from '../placement/refusal.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
+import { askedMs } from '../pool/queue.ts';
 import { seatedOf } from '../pool/seats.ts';
 import { overAllowance } from './allowance.ts';
 import { whyCordoned } from './closed.ts';
 import { undeclared } from './launches.ts';
-import { overQuota } from './quota.ts';
+import { type Drawn, IDLE, overQuota, shortOf } from './quota.ts';
 
 // Whether a slice fits: ever, and now.
 
@@ -34,13 +35,31 @@ function openDemands(draft: Draft, slice: SliceRecord): Demand[] {
   });
 }
 
+/** The same, in all. */
+export const needOf = cached(
+  (slice: SliceRecord): Amounts =>
+    totalOf(
+      demandsOf(slice.spec).map((demand) => ({
+        ...demand,
+        count: Math.max(0, demand.count - seatedOf(slice, demand.group).length),
+      })),
+    ),
+);
+
 export function durationOf({ state }: Draft, { project, spec }: Pick<SliceRecord, 'project' | 'spec'>): number {
-  return parseTime(spec.duration ?? state.projects.get(project)?.maxLifetime ?? '1h');
+  return spec.duration === undefined ? parseTime(state.projects.get(project)?.maxLifetime ?? '1h') : askedMs(spec);
 }
 
 export function lifetimeOf({ state }: Draft, project: string): number {
   const { maxLifetime } = state.projects.get(project) ?? {};
   return maxLifetime === undefined ? Number.POSITIVE_INFINITY : parseTime(maxLifetime);
+}
+
+/** The end of the lease under which what a slice lacks would run, if that were granted `at`. */
+export function endIfGranted(draft: Draft, slice: SliceRecord, at: number): number {
+  if (slice.phase !== 'Queued') return slice.lease?.endsAt ?? 0;
+  const durationMs = durationOf(draft, slice);
+  return at + (slice.lagMs ? Math.min(durationMs + slice.lagMs, lifetimeOf(draft, slice.project)) : durationMs);
 }
 
 /** Why a slice breaks a rule of its project, or names something that does not exist. */
@@ -57,14 +76,23 @@ export function whyBarred(draft: Draft, slice: Pick<SliceRecord, 'project' | 'sp
   };
 }
 
+/** The set-up under which a spec was last found to fit an idle pool, so that no cycle searches for that again. */
+const possibleUnder = new WeakMap<SliceSpec, object>();
+
+export const isKnownPossible = ({ state }: Draft, { spec }: SliceRecord): boolean =>
+  possibleUnder.get(spec) === state.setup;
+
 /** Why a slice would not fit its pool or its quota even with nothing else running. */
 export function whyNever(draft: Draft, { project, spec }: Pick<SliceRecord, 'project' | 'spec'>): Reason | undefined {
   const demands = wholeDemands(draft, spec);
   const ground: Ground = { room: draft.state.layout.empty, open: () => true };
   const cause = place(demands, ground)
-    ? overQuota(draft.state, project, totalOf(demands), 'ever')
+    ? overQuota(draft.state, project, totalOf(demands), IDLE)
     : whyNot(demands, ground)[0];
-  if (!cause) return undefined;
+  if (!cause) {
+    possibleUnder.set(spec, draft.state.setup);
+    return undefined;
+  }
   const code = cause.code === 'over-quota' ? 'exceeds-quota' : 'never-fits';
   return { code, message: `found no place even on an idle pool: ${cause.message}` };
 }
@@ -75,19 +103,47 @@ const groundOf = ({ state }: Draft, avoid: readonly string[] = []): Ground => ({
     state.runnerOf(host) !== undefined && !cordonOver(state.cordons, host) && !avoid.includes(host.address),
 });
 
+/** Whether quotas leave enough for what a slice lacks. A cycle asks this of every line, so the usual case is quick. */
+export function mayDraw({ state }: Draft, slice: SliceRecord, drawn: Drawn): boolean {
+  const isPlain = slice.phase === 'Queued' && state.cordons.size === 0;
+  return !(isPlain
+    ? shortOf(state, slice.project, needOf(slice), drawn)
+    : overAllowance(state, slice, needOf(slice), drawn));
+}
+
 /** Hosts for what the slice lacks, if its quota and the pool have room now. */
-export function fitNow(draft: Draft, slice: SliceRecord): Placement | undefined {
+export function fitNow(draft: Draft, slice: SliceRecord, drawn: Drawn = draft.state): Placement | undefined {
+  if (!mayDraw(draft, slice, drawn)) return undefined;
   const demands = openDemands(draft, slice);
-  if (overAllowance(draft.state, slice, totalOf(demands))) return undefined;
   const elsewhere = slice.avoid.length > 0 ? place(demands, groundOf(draft, slice.avoid)) : undefined;
   return elsewhere ?? place(demands, groundOf(draft));
+}
+
+/** Whether it would fit the hosts that take work now, if nothing ran on them. */
+export const fitsIdle = (draft: Draft, slice: SliceRecord): boolean =>
+  mayDraw(draft, slice, IDLE) &&
+  place(openDemands(draft, slice), { ...groundOf(draft), room: draft.state.layout.empty }) !== undefined;
+
+/** Whether the hosts that each group may use have enough free between them. This reads every host. */
+export function fitsInPieces(draft: Draft, slice: SliceRecord): boolean {
+  const { room, open } = groundOf(draft);
+  return openDemands(draft, slice).every((demand) => {
+    const { within = [''] } = demand.rules;
+    const named = new Set(
+      within.flatMap((address) => room.tree.zone(address) ?? []).flatMap((zone) => room.tree.hostsIn(zone)),
+    );
+    const hosts = [...named].filter((host) => open(host) && hasLabels(host, demand.rules) && canStart(host, demand));
+    return Object.entries(totalOf([demand])).every(
+      ([resource, amount]) => sum(hosts.map((host) => room.free(host, resource))) >= amount,
+    );
+  });
 }
 
 /** Why `fitNow` found nothing. */
 export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
   const demands = openDemands(draft, slice);
   return (
-    overAllowance(draft.state, slice, totalOf(demands)) ??
+    overAllowance(draft.state, slice, needOf(slice), draft.state) ??
     whyCordoned(draft.state, demands) ??
     whyNot(demands, groundOf(draft))[0]
   );

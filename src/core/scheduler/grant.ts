@@ -6,7 +6,7 @@ import { demandsOf } from '../placement/demand.ts';
 import type { Placement } from '../placement/place.ts';
 import type { Draft } from '../pool/draft.ts';
 import { nextIndexes } from '../pool/seats.ts';
-import { durationOf, lifetimeOf } from './fit.ts';
+import { endIfGranted } from './fit.ts';
 import { launchesOf } from './launches.ts';
 import { enter, save } from './lifecycle.ts';
 
@@ -70,8 +70,7 @@ function newLease(draft: Draft, slice: SliceRecord): Lease {
     launches: launchesOf(slice.spec, draft.images),
     ticketedIn: draft.seq,
   };
-  const durationMs = Math.min(durationOf(draft, slice) + (slice.lagMs ?? 0), lifetimeOf(draft, slice.project));
-  const lease = endingAt(terms, draft.now + durationMs);
+  const lease = endingAt(terms, endIfGranted(draft, slice, draft.now));
   return slice.spec.launch === 'manual' && !slice.redeemed ? { ...lease, withheld: true } : lease;
 }
 

@@ -7,13 +7,13 @@ import { demandsOf } from '../placement/demand.ts';
 import type { Draft } from '../pool/draft.ts';
 import { surplusOf } from '../pool/seats.ts';
 import { isGranted } from '../pool/slices.ts';
+import { SUBMITTED } from './causes.ts';
 import { durationOf, fitNow, whyBarred, whyNever, whyWaiting } from './fit.ts';
 import { whyDraining, whyPaused } from './gates.ts';
 import { grant } from './grant.ts';
 import type { DocumentInput } from './inputs.ts';
 import { launchesOf, undeclared } from './launches.ts';
 import { drop, end, RUNNING, reject, save } from './lifecycle.ts';
-import { SUBMITTED } from './schedule.ts';
 
 export const ALREADY_OVER: Reason = { code: 'slice-over', message: 'the slice has ended, or is ending' };
 

@@ -5,12 +5,13 @@ import type { QueueListing, QueueRow, QueueState } from '../../model/queue.ts';
 import { compareText, mapValues, sum } from '../../model/records.ts';
 import { demandsOf, totalOf } from '../placement/demand.ts';
 import { type Context, Draft } from '../pool/draft.ts';
-import { byAge } from '../pool/queue.ts';
 import { seatedOf } from '../pool/seats.ts';
 import { isWaiting } from '../pool/slices.ts';
 import { type PoolState, WHOLE_POOL } from '../pool/state.ts';
+import { Causes } from './causes.ts';
 import { durationOf } from './fit.ts';
-import { gatesOver, scopesOf, whyPaused } from './gates.ts';
+import { gatesOver, scopesOf } from './gates.ts';
+import { lineUp } from './turns.ts';
 
 export interface ListingTerms {
   /** Left out, the whole pool. */
@@ -60,12 +61,12 @@ function rowOf(draft: Draft, slice: SliceRecord, position: number, reason: Reaso
 
 function firstRows(draft: Draft, matches: (slice: SliceRecord) => boolean, count: number): QueueRow[] {
   const rows: QueueRow[] = [];
+  const causes = new Causes(draft);
   let position = 0;
-  for (const slice of [...draft.state.slices.values()].filter(isWaiting).sort(byAge)) {
+  for (const slice of lineUp(draft)) {
     position++;
     if (!matches(slice)) continue;
-    if (rows.push(rowOf(draft, slice, position, whyPaused(draft.state, slice.project) ?? slice.reason)) === count)
-      break;
+    if (rows.push(rowOf(draft, slice, position, causes.of(slice))) === count) break;
   }
   return rows;
 }

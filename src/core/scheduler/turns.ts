@@ -1,41 +1,124 @@
+import { PriorityQueue } from 'js-sdsl';
 import type { SliceRecord } from '../../model/ledger.ts';
-import { rankUsers } from '../fair-share/fair-tree.ts';
-import { standings } from '../fair-share/ranking.ts';
-import { type ShareNode, ShareTree } from '../fair-share/share-tree.ts';
-import { accountKey } from '../fair-share/usage.ts';
+import { ensure, groupBy } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
-import { byAge } from '../pool/queue.ts';
+import { accountOf, byAge, type Line } from '../pool/queue.ts';
+import { firstInLineSince, hadTurnByAge, isAged, Rivals } from './age.ts';
+import { endIfGranted } from './fit.ts';
+import { isPaused } from './gates.ts';
+import { type Offers, Order } from './order.ts';
+import { laneOf, Reservations } from './reservations.ts';
 
-/** Whose turn it is: the best user by Fair Tree who has a slice on offer, and among equals the oldest slice. */
+/** Aged slices for which one lane reserves room at a time. */
+const MOST_AGED = 8;
+
+type Front = (line: Line) => SliceRecord | undefined;
+
+/** What one user's lines have in `front`, oldest first. A line offers another slice only if its last one has left. */
+function* oldestFirst(lines: readonly Line[], front: Front): Generator<SliceRecord, void> {
+  const offer = (line: Line): { line: Line; slice: SliceRecord }[] => {
+    const slice = front(line);
+    return slice ? [{ line, slice }] : [];
+  };
+  const heads = new PriorityQueue(lines.flatMap(offer), (a, b) => byAge(a.slice, b.slice), false);
+  for (let head = heads.pop(); head; head = heads.pop()) {
+    yield head.slice;
+    for (const next of offer(head.line)) if (next.slice.uid !== head.slice.uid) heads.push(next);
+  }
+}
+
+/** Whose turn it is. Each slice that is yielded must be granted, reserved for or passed over before the next is asked for. */
 export class Turns {
-  readonly tree: ShareTree;
-  /** How many users with a slice on offer lie below each node. */
-  readonly #waiting = new Map<ShareNode, number>();
-  readonly #offers = new Map<ShareNode, SliceRecord>();
+  readonly order: Order;
+  readonly reservations: Reservations;
+  readonly #lines: Line[];
+  readonly #rivals = new Map<string, Rivals>();
 
-  constructor({ state, ranking, now }: Draft) {
-    this.tree = new ShareTree(state.projects, standings(ranking, state.accounts, now, state.policy.halfLifeMs));
+  constructor(private readonly draft: Draft) {
+    const { state } = draft;
+    this.order = new Order(draft);
+    this.reservations = new Reservations(draft);
+    this.#lines = [...state.queue.lines].filter((line) => !isPaused(state, line.byAge.front()?.project ?? ''));
   }
 
-  /** Sets the slice that a user would start next, or withdraws the user. */
-  offer(account: string, slice: SliceRecord | undefined): void {
-    const user = slice ? this.tree.user(slice.project, slice.owner) : this.tree.users.get(account);
-    if (!user) return;
-    const change = Number(slice !== undefined) - Number(this.#offers.has(user));
-    for (let node: ShareNode | undefined = user; node; node = node.parent) {
-      this.#waiting.set(node, (this.#waiting.get(node) ?? 0) + change);
+  /** Aged slices, and then all by shares. A lane's turns are over once one of them has had to reserve. */
+  *inTurn(): Generator<SliceRecord, void> {
+    const { reservations } = this;
+    for (const slice of this.aged()) if (reservations.countBeside(slice) < MOST_AGED) yield slice;
+    const isOpen = (slice: SliceRecord): boolean => reservations.countBeside(slice) === 0;
+    const front: Front = ({ byAge }) => [byAge.front()].find((slice) => slice && isOpen(slice));
+    for (const slice of this.#byShares(this.#lines, front)) if (isOpen(slice)) yield slice;
+  }
+
+  /** Those that might start ahead of their turn: shortest first, and by shares among those within a factor of two. */
+  *forBackfill(hasHope: (slice: SliceRecord) => boolean): Generator<SliceRecord, void> {
+    const { draft } = this;
+    const classOf = (slice: SliceRecord): number =>
+      Math.floor(Math.log2(Math.max(1, endIfGranted(draft, slice, draft.now) - draft.now)));
+    const hopeful: Front = ({ byLength }) => [byLength.front()].find((slice) => slice && hasHope(slice));
+    for (let lines = this.#lines, done = -1; ; ) {
+      const classes = groupBy(lines, (line) => {
+        const slice = hopeful(line);
+        return slice ? classOf(slice) : -1;
+      });
+      const left = [...classes].filter(([length]) => length > done).sort(([a], [b]) => a - b);
+      if (!left[0]) return;
+      const [length, shortest] = left[0];
+      yield* this.#byShares(shortest, (line) => [hopeful(line)].find((slice) => slice && classOf(slice) <= length));
+      [lines, done] = [left.flatMap(([, each]) => each), length];
     }
-    if (slice) this.#offers.set(user, slice);
-    else this.#offers.delete(user);
   }
 
-  next(): { account: string; slice: SliceRecord } | undefined {
-    const [best = []] = rankUsers(this.tree.root.children, (node) => (this.#waiting.get(node) ?? 0) > 0);
-    const [slice] = best.flatMap((user) => this.#offers.get(user) ?? []).sort(byAge);
-    return slice && { account: accountKey(slice.project, slice.owner), slice };
+  /** The slices that go first for their age, at most one for each user, the longest in that place first. */
+  aged(): SliceRecord[] {
+    const { draft } = this;
+    const old = this.#lines.filter(({ byAge }) => [byAge.front()].some((slice) => slice && isAged(draft, slice)));
+    return this.#oldestOfEach(old)
+      .filter((slice) => !(hadTurnByAge(draft, slice) && this.#rivalsOf(slice).outweigh(slice)))
+      .sort((a, b) => firstInLineSince(draft, a) - firstInLineSince(draft, b) || byAge(a, b));
   }
 
-  count(slice: SliceRecord, usage: number): void {
-    this.tree.add(this.tree.user(slice.project, slice.owner), usage);
+  #oldestOfEach(lines: readonly Line[]): SliceRecord[] {
+    const fronts = lines.flatMap((line) => line.byAge.front() ?? []).sort(byAge);
+    return [...groupBy(fronts, accountOf).values()].flatMap(
+      (slices) => slices.find((slice) => this.reservations.isPossible(slice)) ?? [],
+    );
+  }
+
+  #rivalsOf(slice: SliceRecord): Rivals {
+    const { state } = this.draft;
+    const lane = laneOf(state, slice);
+    const inLane = (): SliceRecord[] => this.#oldestOfEach(this.#lines).filter((each) => laneOf(state, each) === lane);
+    return ensure(this.#rivals, lane, () => new Rivals(this.draft, this.order, inLane()));
+  }
+
+  #byShares(lines: readonly Line[], front: Front): Generator<SliceRecord, void> {
+    const users = [...groupBy(lines, ({ account }) => account).values()];
+    return this.order.merge(users.map((own): Offers => oldestFirst(own, front)));
+  }
+}
+
+/** The reservations that a cycle would make if nothing could be granted in turn. */
+export function standingTurns(draft: Draft): Turns {
+  const turns = new Turns(draft);
+  for (const slice of turns.inTurn()) turns.reservations.reserve(slice);
+  return turns;
+}
+
+/** Every waiting slice in the order of service, were each granted in turn. Those of paused queues come last. */
+export function* lineUp(draft: Draft): Generator<SliceRecord, void> {
+  const { state } = draft;
+  const turns = new Turns(draft);
+  const aged = new Set(turns.aged());
+  const users = state.queue
+    .accounts()
+    .map((account) => state.queue.slicesOf(account).filter((each) => !aged.has(each)));
+  const ofQueues = (paused: boolean): Offers[] =>
+    users.filter(([first]) => first && isPaused(state, first.project) === paused).map((slices) => slices.values());
+  for (const part of [() => aged, () => turns.order.merge(ofQueues(false)), () => turns.order.merge(ofQueues(true))]) {
+    for (const slice of part()) {
+      yield slice;
+      turns.order.assume(slice);
+    }
   }
 }

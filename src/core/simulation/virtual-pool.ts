@@ -93,7 +93,7 @@ export class VirtualPool {
       version: seq,
       at,
       get users() {
-        users ??= rank(projects, accounts, at, policy.halfLifeMs);
+        users ??= rank(projects, accounts, at, policy);
         return users;
       },
     };

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { rank, standings } from '../../../src/core/fair-share/ranking.ts';
 import { accrue, openAccount, ratesOf, refund } from '../../../src/core/fair-share/usage.ts';
+import { policyOf } from '../../../src/model/kinds/policy.ts';
 import { DAY, SECOND } from '../../../src/model/quantity.ts';
 import { GiB, SEEDED } from '../trees.ts';
 
@@ -67,12 +68,16 @@ test.for([
   expect(ratesOf(holdings, { cpu: 10_000, memory: 64 * GiB, gpu: 2000, disk: 0 }, weights)).toEqual(rates);
 });
 
-test('the queue sees the last ranking, decayed, plus only the advances made since', () => {
-  const accountsWith = (advanced) => new Map([['p/ana', account({ decayed: 80, advanced })]]);
-  const users = rank(new Map([['p', {}]]), accountsWith(7), DAY, DAY);
+test('the queue sees the last ranking, decayed, what has run since, and the next six hours of leases', () => {
+  const policy = policyOf();
+  const WEEK = 7 * DAY;
+  const accountsWith = (fields) => new Map([['p/ana', account({ decayed: 80, total: 80, ...fields })]]);
+  const users = rank(new Map([['p', {}]]), accountsWith(), WEEK, policy);
+  const usageWith = (fields) => standings({ at: WEEK, users }, accountsWith(fields), 2 * WEEK, WEEK)[0].usage;
+  const running = { at: 2 * WEEK - 5000, rate: 1, instances: 1 };
 
-  expect(users).toEqual([{ project: 'p', user: 'ana', usage: 40, advanced: 7, factor: 1 }]);
-  expect(standings({ at: DAY, users }, accountsWith(10), 2 * DAY, DAY)).toEqual([
-    { project: 'p', user: 'ana', usage: 23 },
-  ]);
+  expect(users).toEqual([{ project: 'p', user: 'ana', usage: 40, total: 80, factor: 1 }]);
+  expect(usageWith({ total: 83 })).toBe(20 + 3);
+  expect(usageWith({ ...running, endsAt: 2 * WEEK + 60_000 })).toBe(20 + 5 + 60);
+  expect(usageWith({ ...running, endsAt: 9 * WEEK })).toBe(20 + 5 + 6 * 3600);
 });

@@ -19,7 +19,7 @@ test('an input that throws is set aside, and the cycle goes on', () => {
 test('a queued slice on which the scheduler throws fails alone', () => {
   const pool = new Pool(topology(1), project('p'), slice('first'), slice('poison'), slice('good'));
   const { poison } = pool.slices;
-  pool.state.apply({ type: 'slice', slice: { ...poison, spec: { ...poison.spec, duration: 'not a time' } } });
+  pool.state.apply({ type: 'slice', slice: { ...poison, spec: { groups: { main: { resources: { cpu: 'many' } } } } } });
 
   pool.commit(pool.decide([pool.report(() => ({ state: 'ended', startedAt: 0, exited: true }))]));
 

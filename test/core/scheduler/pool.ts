@@ -110,7 +110,7 @@ export class Pool {
   rank() {
     const { projects, accounts, policy } = this.state;
     const { now, seq } = this.context;
-    this.context.ranking = { version: seq, at: now, users: rank(projects, accounts, now, policy.halfLifeMs) };
+    this.context.ranking = { version: seq, at: now, users: rank(projects, accounts, now, policy) };
   }
 
   explain(name) {

@@ -129,9 +129,9 @@ test('a pool may not shrink under a lease, and a queued slice that no longer fit
 });
 
 test('explain gives the fair position, the cause, and when leases will have left room', () => {
-  const pool = new Pool(topology(2), project('p'), project('q'));
+  const pool = new Pool(topology(2), project('p'), project('q', { users: { ana: 1 } }));
   pool.settle(slice('short'), slice('long', { duration: '2h' }));
-  pool.settle(slice('early', { cpu: 2 }), slice('late', { project: 'q' }));
+  pool.at(MINUTE).settle(slice('early', { cpu: 2 }), slice('late', { project: 'q' }));
   const before = pool.state.snapshot();
   const startsAt = (name) => Date.parse(pool.explain(name).estimatedStart);
 
