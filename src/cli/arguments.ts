@@ -1,4 +1,4 @@
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { z } from 'zod';
 import { findKind, KIND_NAMES, KINDS, type Kind } from '../model/documents.ts';
 import { listChoices, parseWith } from '../model/problems.ts';
@@ -15,11 +15,26 @@ export const filesOption = (): Option =>
 export const projectOption = (): Option =>
   new Option('-p, --project <name>', "the slice's project; a member's token implies it");
 
+export const decimalMarkOption = (): Option =>
+  new Option('--decimal-mark <mark>', 'settles numbers such as 1,024').choices(['point', 'comma']);
+
+export const withScope = (command: Command): Command =>
+  command
+    .option('--pool <name>', 'the pool, where there are several')
+    .option('-p, --project <name>', "only this project; a member's token implies it");
+
 /** Checks an argument with the schema that documents use for the same thing. */
 export function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   const parsed = parseWith(schema, value);
   if (parsed.problems) throw new BadInput(`${what}: ${parsed.problems[0]?.message}`);
   return parsed.value;
+}
+
+/** Checks several flags at once, against a schema whose fields are named after them. */
+export function validFlags<T>(schema: z.ZodType<T>, flags: object): T {
+  const { value, problems } = parseWith(schema, flags);
+  if (problems) throw new BadInput(`--${problems[0]?.path[0]}: ${problems[0]?.message}`);
+  return value;
 }
 
 export function kindArgument(word: string): Kind {

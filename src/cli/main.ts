@@ -9,9 +9,11 @@ import { addOfflineCommands } from './commands/offline.ts';
 import { addOperationsCommands } from './commands/operations.ts';
 import { addQueueCommands } from './commands/queue.ts';
 import { addServeCommands } from './commands/serve.ts';
+import { addShareCommands } from './commands/shares.ts';
 import { addSimulateCommand } from './commands/simulate.ts';
 import { addSliceCommands } from './commands/slices.ts';
 import { addTaskCommands } from './commands/tasks.ts';
+import { addUsageCommands } from './commands/usage.ts';
 import { EXIT, failureOf } from './exit.ts';
 import { note, print } from './output.ts';
 
@@ -30,6 +32,8 @@ function buildProgram(): Command {
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSliceCommands(program);
+  addShareCommands(program);
+  addUsageCommands(program);
   addQueueCommands(program);
   addAccessCommands(program);
   program.commandsGroup('For operators:');

@@ -17,10 +17,12 @@ import type { QueueAction, QueueChange, QueueListing, QueueQuery } from '../mode
 import type { HostFiles, Registered, Registration, SyncRequest, SyncResponse } from '../model/runners.ts';
 import type { TaskInfo, TaskRun } from '../model/tasks.ts';
 import type { PublicKey } from '../model/tickets.ts';
+import type { ImportRequest, PoolScope, Quotas, Shares, UsageQuery, UsageRow } from '../model/usage.ts';
 import { type ApplyOptions, apply } from './apply.ts';
 import { backUp, restore } from './backup.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
 import { Hosts } from './hosts.ts';
+import { importUsage, reportUsage } from './usage.ts';
 
 /** A member's token implies its project. */
 export interface Scope {
@@ -118,6 +120,23 @@ export class Client {
 
   changeQueue(action: QueueAction, body: QueueChange = {}): Promise<{ pool: string }> {
     return this.#connection.call({ method: 'POST', path: `/v1/queue/${action}`, body });
+  }
+
+  shares(scope: PoolScope = {}): Promise<Shares> {
+    return this.#connection.call({ method: 'POST', path: '/v1/shares', query: scope });
+  }
+
+  quotas(scope: PoolScope = {}): Promise<Quotas> {
+    return this.#connection.call({ method: 'POST', path: '/v1/quota', query: scope });
+  }
+
+  usage(query: UsageQuery = {}): Promise<UsageRow[]> {
+    return reportUsage(this.#connection, query);
+  }
+
+  /** Returns how many accounts took it. The others had it already. */
+  importUsage(request: ImportRequest): Promise<number> {
+    return importUsage(this.#connection, request);
   }
 
   async keys(): Promise<PublicKey[]> {

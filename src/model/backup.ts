@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from './fields.ts';
 import { PHASES } from './ledger.ts';
+import { tally } from './usage.ts';
 
 // A backup is gzipped JSON, a line each: a header, records in the order in which they depend on each other, and a trailer.
 
@@ -22,6 +23,9 @@ const usage = z.object({
   at: z.number(),
   decayed: z.number().min(0),
   total: z.number().min(0),
+  imported: z
+    .object({ sources: z.array(z.string().max(16)), at: z.number(), decayed: z.number(), total: z.number() })
+    .optional(),
 });
 
 const principal = z.discriminatedUnion('role', [
@@ -45,6 +49,7 @@ export const backupRecord = z.discriminatedUnion('type', [
   /** In place of a stored item that is damaged. */
   z.object({ type: z.literal('unreadable'), item: z.string() }),
   z.object({ type: z.literal('usage'), pool: field.name, accounts: z.array(usage) }),
+  z.object({ type: z.literal('tally'), pool: field.name, tally }),
   z.object({
     type: z.literal('cordon'),
     pool: field.name,

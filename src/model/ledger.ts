@@ -133,11 +133,33 @@ export interface Account {
   /** Usage a second, of the `instances` that are charged now. */
   rate: number;
   instances: number;
+  /** What those hold. */
+  held?: Readonly<Record<string, number>>;
+  /** The imports that it has taken, and their parts of `total` and, as of `at`, of `decayed`. */
+  imported?: { sources: string[]; at: number; decayed: number; total: number };
   /** When their leases end: the mean, weighed by rate. */
   endsAt?: number;
   /** When the user last had a turn in the queue, and whether it came by age. */
   turnAt?: number;
   turnByAge?: true;
+}
+
+/** A time for which instances were charged or, with negative figures, refunded. */
+export interface Span {
+  from: number;
+  to: number;
+  /** Usage a second. */
+  rate: number;
+  held: Readonly<Record<string, number>>;
+}
+
+/** What one entry adds to an account's record of usage. */
+export interface Reading {
+  project: string;
+  user: string;
+  spans: Span[];
+  /** Slices granted for the first time. */
+  slices: number;
 }
 
 /** The state of a queue that is not open: the pool's, or that of a project with its children. */
@@ -186,6 +208,8 @@ export interface Verdict {
   refusal?: Reason;
   /** The lease's end, in answer to a command. */
   endsAt?: number;
+  /** How many accounts took the usage that a command brought. */
+  adopted?: number;
 }
 
 /** Proof that one generation of an input was consumed. */
@@ -202,6 +226,8 @@ export interface Entry {
   at: number;
   changes: Change[];
   receipts: Receipt[];
+  /** For the usage report. Replay does not need them. */
+  readings?: Reading[];
   /** When the pool next needs a cycle, even if nothing arrives. */
   nextDeadline?: number;
 }

@@ -15,6 +15,7 @@ import { listRunners, registerRunner, retireRunner } from '../runners/registry.t
 import { syncRunner } from '../runners/sync.ts';
 import { listTasks, resumeTask, runTaskNow, suspendTask } from '../tasks/routes.ts';
 import { listFiles } from '../templates/files.ts';
+import { importUsage, readQuotas, readShares, reportUsage } from '../usage/routes.ts';
 import { type Call, type OpenCall, ok } from './call.ts';
 
 type Routes<C> = Record<string, (call: C) => Promise<ApiResponse>>;
@@ -51,6 +52,10 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/hosts/:address/cordon': cordonHosts,
   'POST /v1/hosts/:address/drain': drainHosts,
   'POST /v1/hosts/:address/uncordon': uncordonHosts,
+  'POST /v1/shares': readShares,
+  'POST /v1/quota': readQuotas,
+  'GET /v1/usage': reportUsage,
+  'POST /v1/usage': importUsage,
   'GET /v1/tokens': listTokens,
   'POST /v1/tokens': createToken,
   'DELETE /v1/tokens/:id': revokeToken,

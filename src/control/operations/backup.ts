@@ -18,6 +18,7 @@ import type { ItemPage, Key, Services, Store } from '../ports.ts';
 import { readAccounts } from '../priority/rankings.ts';
 import { queryAll } from '../storage/items.ts';
 import { DamagedValue, unpackText } from '../storage/packed.ts';
+import { TallyReader, tallyCursor } from '../usage/tallies.ts';
 import { type HistoryItem, historyOf } from './history.ts';
 
 // A backup is read section by section while the stack runs. It needs no common instant, because a restore
@@ -93,12 +94,22 @@ function usageSection({ store, clock }: Services, pool: Pool): [string, Section]
   const read: Section = async () => {
     const { halfLifeMs } = policyOf(await readSpec(store, 'Policy', pool.name));
     const accounts = [...(await readAccounts(store, pool)).values()].map((account) => {
-      const { project, user, at, decayed, total } = accrue(account, clock.now(), halfLifeMs);
-      return { project, user, at, decayed, total };
+      const { project, user, at, decayed, total, imported } = accrue(account, clock.now(), halfLifeMs);
+      return { project, user, at, decayed, total, imported };
     });
     return { items: batches(accounts, 500).map((some) => ({ type: 'usage', pool: pool.name, accounts: some })) };
   };
   return [`usage#${pool.name}`, read];
+}
+
+function tallySection(services: Services, pool: Pool): [string, Section] {
+  const read: Section = async (after) => {
+    const reader = await TallyReader.open(services, pool);
+    const { items, damaged, next } = await reader.page(checked(tallyCursor, after, 'after'));
+    const records = items.map((tally): BackupRecord => ({ type: 'tally', pool: pool.name, tally }));
+    return { items: [...records, ...damaged.map((item): BackupRecord => ({ type: 'unreadable', item }))], next };
+  };
+  return [`tallies#${pool.name}`, read];
 }
 
 function gateSection(store: Store, pool: Pool, state: Gate['state']): [string, Section] {
@@ -153,7 +164,7 @@ async function sectionsOf(services: Services): Promise<Map<string, Section>> {
   return new Map([
     ...KIND_NAMES.filter((kind) => kind !== 'Slice').map((kind) => documentSection(store, kind)),
     // Usage comes before slices, so that the restored queue is served in the right order.
-    ...pools.map((pool) => usageSection(services, pool)),
+    ...pools.flatMap((pool) => [usageSection(services, pool), tallySection(services, pool)]),
     ...pools.map((pool) => cordonSection(store, pool)),
     // A pause must be there to hold the slices, and a drain must not be there to reject them.
     ...pools.map((pool) => gateSection(store, pool, 'paused')),
@@ -172,5 +183,5 @@ export async function readBackup({ services, principal, request }: Call): Promis
   if (section === undefined) return ok({ items: [...sections.keys()] });
   const read = sections.get(section);
   if (!read) throw notFound(`section ${section}`);
-  return ok(await read(checked(z.string().min(1).max(300).optional(), after, 'after')));
+  return ok(await read(checked(z.string().min(1).max(600).optional(), after, 'after')));
 }

@@ -13,6 +13,7 @@ import { readCursor } from '../ledger/cursor.ts';
 import { type EntryItem, entryKey } from '../ledger/entries.ts';
 import { getPool, type Pool } from '../ledger/pools.ts';
 import { ask } from '../placement/commands.ts';
+import type { Reply } from '../placement/questions.ts';
 import { rankingStaleSince } from '../priority/rankings.ts';
 import { RUNNERS, type RunnerItem } from '../runners/items.ts';
 import { dueShard, inParallel, queryAll } from '../storage/items.ts';
@@ -100,6 +101,14 @@ async function queue(call: Call, pool: Pool): Promise<Outcome> {
   return gates.length > 0 ? meant([...gates.slice(0, 10), ...rest].join('; ')) : good('it is open');
 }
 
+async function quotas(call: Call, pool: Pool): Promise<Outcome> {
+  // No project has an empty name, so the answer has the pool's figures alone.
+  const reply = await ask<Reply<'quota'>>(call, pool.name, { action: 'quota', pool: pool.name, project: '' });
+  if (!reply?.answer) return good('not checked, since placement gave no answer');
+  const faults = reply.answer.oversold;
+  return faults.length > 0 ? bad(faults.join('; ')) : good('they fit in the pool');
+}
+
 async function runners(call: Call, pool: Pool): Promise<Outcome> {
   const { store } = call.services;
   const all = await queryAll<RunnerItem>(store, 'runners', RUNNERS);
@@ -160,8 +169,9 @@ export async function checkHealth(call: Call): Promise<ApiResponse> {
   );
   const ofPools = await inParallel(await itemsInForce(store, 'Topology'), async ({ item }) => {
     const pool = await getPool(store, item.name);
-    return inParallel(Object.entries({ placement, tickets, priority, queue, runners, templates }), ([name, check]) =>
-      find(name, pool.name, check(call, pool)),
+    return inParallel(
+      Object.entries({ placement, tickets, priority, queue, quotas, runners, templates }),
+      ([name, check]) => find(name, pool.name, check(call, pool)),
     );
   });
   return ok({ now: formatInstant(clock.now()), findings: [...ofStack, ...ofPools.flat()] } satisfies Health);

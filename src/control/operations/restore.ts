@@ -14,6 +14,7 @@ import { ask } from '../placement/commands.ts';
 import type { Key, Services } from '../ports.ts';
 import { IS_NEW, inParallel } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
+import { keepTally } from '../usage/tallies.ts';
 import { keepEntry } from './history.ts';
 
 interface RestoreItem extends Key {
@@ -96,6 +97,9 @@ async function keep(call: Call, record: BackupRecord): Promise<boolean> {
       const { type: _, pool, project, ...gate } = record;
       return (await ask(call, pool, { action: 'gate', project, gate })) !== undefined;
     }
+    case 'tally':
+      await keepTally(services, record.pool, record.tally);
+      return true;
     case 'entry':
       await keepEntry(services, record);
       return true;

@@ -1,5 +1,6 @@
 import type { Context } from '../../core/pool/draft.ts';
 import { type CycleResult, runCycle } from '../../core/scheduler/cycle.ts';
+import { meter } from '../../core/usage/meter.ts';
 import { type InputRef, LEDGER_VERSION, type Receipt } from '../../model/ledger.ts';
 import type { Hint } from '../../model/manifest.ts';
 import { SECOND } from '../../model/quantity.ts';
@@ -89,7 +90,7 @@ export class Placer {
         seq: context.seq,
         previous: head.hash,
         at: now,
-        changes,
+        ...meter(state, changes, now),
         receipts,
         nextDeadline,
       });

@@ -1,8 +1,10 @@
+import type { ShareView } from '../../core/fair-share/table.ts';
 import type { Context } from '../../core/pool/draft.ts';
 import type { PoolState } from '../../core/pool/state.ts';
 import { explain } from '../../core/scheduler/explain.ts';
 import { listHosts, occupancyOf } from '../../core/scheduler/hosts.ts';
 import { listQueue } from '../../core/scheduler/listing.ts';
+import { quotasOf, sharesOf } from '../../core/usage/standing.ts';
 import type { HostsQuery } from '../../model/hosts.ts';
 import { own } from '../../model/records.ts';
 
@@ -17,6 +19,11 @@ const QUESTIONS = {
   queue: listQueue,
   hosts: (state, { now }, query: HostsQuery) => listHosts(state, now, query),
   occupancy: (state, { now }, { address }: { address: string }) => occupancyOf(state, now, address),
+  shares: (state, { now }, { pool, ...view }: ShareView & { pool: string }) => ({
+    pool,
+    ...sharesOf(state, now, view),
+  }),
+  quota: (state, _, { pool, project }: { pool: string; project?: string }) => ({ pool, ...quotasOf(state, project) }),
 } satisfies Record<string, Answerer<never, unknown>>;
 
 export type Topic = keyof typeof QUESTIONS;

@@ -34,9 +34,9 @@ export async function deliverReceipts(services: Services, replica: Replica): Pro
   if (replica.cordonedIn === seq)
     await writeCopy(services, replica.pool, 'cordons', [...replica.state.cordons.values()], seq);
   await inParallel(receipts, async (receipt) => {
-    const { source, refusal, endsAt } = receipt;
+    const { source, refusal, endsAt, adopted } = receipt;
     if (source === 'document') await decideDocument(services, replica.pool.name, receipt);
-    if (source === 'command') await answerCommand(services, keyOf(receipt), { refusal, endsAt });
+    if (source === 'command') await answerCommand(services, keyOf(receipt), { refusal, endsAt, adopted });
   });
   replica.settled = seq;
 }

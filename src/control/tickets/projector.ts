@@ -16,6 +16,7 @@ import { projectAccount } from '../priority/rankings.ts';
 import { postOrder } from '../runners/items.ts';
 import { inParallel, sendHint } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
+import { projectReadings } from '../usage/tallies.ts';
 import { watchLease } from './lease.ts';
 
 const BATCH_ENTRIES = 100;
@@ -98,6 +99,7 @@ async function projectBatch(services: Services, pool: Pool, entries: readonly Co
     }
   }
   await inParallel(news.values(), (each) => writeStatus(services, pool, each));
+  await projectReadings(services, pool, entries);
   await inParallel(accounts.values(), ({ account, seq }) => projectAccount(services.store, pool, account, seq));
 }
 

@@ -1,8 +1,8 @@
-import type { PastUsage } from '../../model/backup.ts';
-import type { Lease, SliceRecord, Verdict } from '../../model/ledger.ts';
+import type { Account, Lease, SliceRecord, Verdict } from '../../model/ledger.ts';
 import { accountKey, openAccount } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isGranted } from '../pool/slices.ts';
+import { withImport } from '../usage/past.ts';
 import { cordon, uncordon } from './cordons.ts';
 import { takeGate } from './gates.ts';
 import { sendTickets } from './grant.ts';
@@ -25,22 +25,29 @@ function redeem(draft: Draft, slice: SliceRecord, lease: Lease, attempt: number)
   return { endsAt: lease.endsAt };
 }
 
-/** Opens accounts with the usage of an earlier ledger. One that is open already is left alone. */
-function adopt(draft: Draft, accounts: readonly PastUsage[]): Verdict {
-  for (const past of accounts.filter(({ project, user }) => !draft.state.accounts.has(accountKey(project, user)))) {
-    draft.put({
-      type: 'account',
-      account: { ...openAccount(past.project, past.user, past.at), ...past },
-    });
-  }
-  return {};
+/** Takes in usage from elsewhere. A backup's opens the accounts that are not open yet, and an import adds to them. */
+function adopt(draft: Draft, command: Extract<Command, { action: 'adopt' }>): Verdict {
+  const { state, now } = draft;
+  const find = ({ project, user }: Pick<Account, 'project' | 'user'>): Account | undefined =>
+    state.accounts.get(accountKey(project, user));
+  const accounts =
+    command.source === undefined
+      ? command.accounts.flatMap((past) =>
+          find(past) ? [] : { ...openAccount(past.project, past.user, now), ...past },
+        )
+      : command.accounts.flatMap((past) => {
+          const before = find(past) ?? openAccount(past.project, past.user, now);
+          return withImport(before, past.usage, command, now, state.policy.halfLifeMs) ?? [];
+        });
+  for (const account of accounts) draft.put({ type: 'account', account });
+  return { adopted: accounts.length };
 }
 
 export function takeCommand(draft: Draft, command: Command): Verdict {
   if (command.action === 'cordon') return cordon(draft, command.cordon, command.move);
   if (command.action === 'uncordon') return uncordon(draft, command.address);
   if (command.action === 'gate') return takeGate(draft, command);
-  if (command.action === 'adopt') return adopt(draft, command.accounts);
+  if (command.action === 'adopt') return adopt(draft, command);
   const slice = draft.state.slices.get(command.uid);
   if (slice?.phase === 'Queued')
     return { refusal: { code: 'no-lease', message: 'the slice is queued, and has no lease' } };

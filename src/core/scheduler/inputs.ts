@@ -4,6 +4,7 @@ import type { DriverName } from '../../model/fields.ts';
 import type { Move } from '../../model/hosts.ts';
 import type { Cordon, Gate } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
+import type { ImportRequest } from '../../model/usage.ts';
 
 // What a cycle takes in.
 
@@ -31,7 +32,8 @@ export type Command =
   | { action: 'redeem'; uid: string; attempt: number }
   | { action: 'cordon'; cordon: Omit<Cordon, 'since'> & Partial<Cordon>; move?: Move }
   | { action: 'uncordon'; address: string }
-  | { action: 'adopt'; accounts: PastUsage[] };
+  | { action: 'adopt'; accounts: PastUsage[]; source?: undefined }
+  | ({ action: 'adopt' } & Omit<ImportRequest, 'pool'>);
 
 export interface CommandInput {
   type: 'command';

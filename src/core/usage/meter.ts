@@ -1,0 +1,72 @@
+import { type Account, type Change, isWanted, type Reading, type SliceRecord, type Span } from '../../model/ledger.ts';
+import type { Amounts } from '../../model/quantity.ts';
+import { groupBy, sum } from '../../model/records.ts';
+import { addTo } from '../amounts.ts';
+import { accountKey } from '../fair-share/usage.ts';
+import type { PoolState } from '../pool/state.ts';
+
+// An account sums usage. A report must also know when it was run up, and for which resources. That is read
+// off a cycle's changes afterwards, so that scheduling, and with it `simulate`, does not pay for it.
+
+const ownerOf = ({ project, owner }: SliceRecord): string => accountKey(project, owner);
+
+function addCharged(held: Record<string, number>, slice: SliceRecord | undefined, sign: 1 | -1): void {
+  for (const { amounts } of slice?.instances.filter(isWanted) ?? []) addTo(held, amounts, sign);
+}
+
+/** An account from a ledger that had no meter does not say what it holds. */
+function heldBy(state: PoolState, key: string, account: Account | undefined): Amounts {
+  if (!account?.instances || account.held) return account?.held ?? {};
+  const held = {};
+  for (const slice of state.slices.values()) if (ownerOf(slice) === key) addCharged(held, slice, 1);
+  return held;
+}
+
+/** What an account has run up since it was last written. */
+export const openSpan = ({ at, rate, held = {} }: Account, now: number): Span => ({ from: at, to: now, rate, held });
+
+/** Takes back the time between a lease's end and the cycle that learned of it. */
+function refunds(before: SliceRecord | undefined, after: SliceRecord, now: number): Span[] {
+  if (!before?.lease || before.lease.endsAt >= now) return [];
+  const kept = new Set(after.instances.filter(isWanted).map(({ serial }) => serial));
+  const stopped = before.instances.filter((instance) => isWanted(instance) && !kept.has(instance.serial));
+  if (stopped.length === 0) return [];
+  const held = stopped.reduce((total, { amounts }) => addTo(total, amounts, -1), {});
+  return [{ from: before.lease.endsAt, to: now, rate: -sum(stopped.map(({ rate }) => rate)), held }];
+}
+
+export interface Metered {
+  /** The same changes, with `held` brought up to date in each account. */
+  changes: Change[];
+  readings?: Reading[];
+}
+
+/** Reads the meter of each account that a cycle at `now` changes. `state` is the pool before that cycle. */
+export function meter(state: PoolState, changes: readonly Change[], now: number): Metered {
+  const slicesOf = groupBy(
+    changes.flatMap((change) => (change.type === 'slice' ? [change.slice] : [])),
+    ownerOf,
+  );
+  const readings: Reading[] = [];
+  const read = (account: Account): Account => {
+    const { project, user } = account;
+    const key = accountKey(project, user);
+    const opened = state.accounts.get(key);
+    const held = { ...heldBy(state, key, opened) };
+    const spans = opened?.instances ? [openSpan({ ...opened, held: { ...held } }, account.at)] : [];
+    let slices = 0;
+    for (const after of slicesOf.get(key) ?? []) {
+      const before = state.slices.get(after.uid);
+      addCharged(held, before, -1);
+      addCharged(held, after, 1);
+      spans.push(...refunds(before, after, now));
+      if (before?.reached.Ticketed === undefined && after.reached.Ticketed !== undefined) slices++;
+    }
+    if (spans.length + slices > 0) readings.push({ project, user, spans, slices });
+    return { ...account, held: account.instances > 0 ? held : undefined };
+  };
+  const metered = changes.map((change) =>
+    change.type === 'account' ? { ...change, account: read(change.account) } : change,
+  );
+  return { changes: metered, readings: readings.length > 0 ? readings : undefined };
+}
