@@ -3,7 +3,7 @@ import type { ImageSpec } from '../model/kinds/image.ts';
 import { hasMember } from '../model/kinds/project.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type DocumentProblem, listChoices, MOST_PROBLEMS, type Problem } from '../model/problems.ts';
-import { type Amounts, formatAmount } from '../model/quantity.ts';
+import { type Amounts, formatAmount, isSize } from '../model/quantity.ts';
 import { ensure, own } from '../model/records.ts';
 import { addTo } from './amounts.ts';
 import { unknownPlaces, unknownZone } from './placement/demand.ts';
@@ -30,6 +30,7 @@ export class References {
   readonly #stored: Map<string, Document>;
   readonly #trees: Map<string, ZoneTree>;
   readonly #projects: Map<string, Document<'Project'>>;
+  readonly #policies: Map<string, Document<'Policy'>>;
   readonly #images: Map<string, ImageSpec>;
   /** Who defines each variable, by pool, zone and name. */
   readonly #definitions = new Map<string, Document<'Variables'>[]>();
@@ -49,6 +50,7 @@ export class References {
     this.#trees = new Map(named('Topology').map(([name, { spec }]) => [name, new ZoneTree(spec)]));
     this.#pools = [...new Set([...around.pools, ...this.#trees.keys()])];
     this.#projects = new Map(named('Project'));
+    this.#policies = new Map(named('Policy'));
     this.#images = new Map(named('Image').map(([name, { spec }]) => [name, spec]));
     for (const document of ofKind(all, 'Variables')) {
       for (const name of Object.keys(document.spec.variables)) {
@@ -104,7 +106,7 @@ export class References {
     if (document.kind === 'Slice') return this.#checkSlice(document);
     const poolProblem = this.#checkPool(document);
     if (poolProblem) return [poolProblem];
-    if (document.kind === 'Policy') return [];
+    if (document.kind === 'Policy') return this.#checkOvercommit(document);
     if (document.kind === 'Project') return [...this.#checkParent(document), ...this.#checkQuota(document)];
     const { zone } = document.spec;
     const tree = this.#treeOf(document);
@@ -143,7 +145,7 @@ export class References {
     return [];
   }
 
-  /** By resource, where the quotas of a document's pool come to more than its hosts have. */
+  /** By resource, where the quotas of a document's pool come to more than its hosts offer. */
   #oversold(document: Document): [resource: string, message: string][] {
     const [pool, tree] = [this.poolOf(document), this.#treeOf(document)];
     if (!tree) return [];
@@ -153,7 +155,8 @@ export class References {
         .reduce<Record<string, number>>((total, other) => addTo(total, quotaOf(other.spec)), {}),
     );
     return Object.entries(setAside).flatMap(([resource, promised]) => {
-      const total = tree.total[resource] ?? 0;
+      const ratio = own(this.#policies.get(pool ?? '')?.spec.overcommit, resource) ?? 1;
+      const total = Math.round((tree.total[resource] ?? 0) * ratio);
       const message = `quotas would set aside ${formatAmount(resource, promised)}; the pool has ${formatAmount(resource, total)}`;
       return promised > total ? [[resource, message]] : [];
     });
@@ -166,13 +169,26 @@ export class References {
   }
 
   /** Where a project that arrives with it has the quota, the fault is given there. */
-  #checkRoomForQuotas(topology: Document<'Topology'>): Problem[] {
+  #checkRoomForQuotas(document: Document<'Topology' | 'Policy'>): Problem[] {
     const projects = ofKind(this.arriving, 'Project').filter(
-      (project) => this.poolOf(project) === topology.metadata.name,
+      (project) => this.poolOf(project) === document.metadata.name,
     );
-    return this.#oversold(topology)
+    return this.#oversold(document)
       .filter(([resource]) => !projects.some(({ spec }) => own(spec.quota, resource) !== undefined))
       .map(([, message]) => ({ path: ['spec'], message: `${message}. Lower them in the same apply` }));
+  }
+
+  #checkOvercommit(policy: Document<'Policy'>): Problem[] {
+    const total = this.#treeOf(policy)?.total;
+    // The usual ratios, for cpu, memory and disk, suit a pool that counts only some of those.
+    const unknown = Object.keys(policy.spec.overcommit ?? {})
+      .filter((resource) => total && resource !== 'cpu' && !isSize(resource) && own(total, resource) === undefined)
+      .map((resource) => ({
+        path: ['spec', 'overcommit', resource],
+        message: `no host has any "${resource}" (${listChoices(Object.keys(total ?? {}))})`,
+      }));
+    const comesWithHosts = this.#trees.has(policy.metadata.name);
+    return [...unknown, ...(comesWithHosts ? [] : this.#checkRoomForQuotas(policy))];
   }
 
   #placeOf(document: Document<'Variables'>, variable: string): string {

@@ -1,5 +1,7 @@
-import { expect } from 'vitest';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
 import { project, slice, topology, zone } from '../support/documents.ts';
+import { Lab } from '../support/lab.ts';
 import { test } from '../support/lab-test.ts';
 
 async function open(lab) {
@@ -54,4 +56,33 @@ test('a drain turns new slices away with its reason, and --wait ends when the ot
   const waiting = lab.run(['queue', 'drain', '--wait', '--json']);
   await lab.end((await lab.status('hog')).phase === 'Queued' ? 'next' : 'hog');
   expect(await waiting).toMatchObject({ code: 0, json: { state: 'draining', matching: 0 } });
+});
+
+test('a pause and a drain outlast a restart and a restore, and doctor notes them', async ({ lab }) => {
+  await open(lab);
+  await lab.apply(slice('cell', { project: 'biology' }));
+  await lab.client.changeQueue('drain', { project: 'biology' });
+  await lab.client.changeQueue('pause', { project: 'physics', reason: 'audit' });
+  await lab.apply(slice('held', { project: 'optics' }));
+  const before = await lab.client.queue();
+  const file = join(lab.folder, 'lab.fsb');
+  await lab.run(['backup', file]);
+  await lab.kill(lab.server.child);
+  await lab.up();
+  const fresh = new Lab();
+  onTestFinished(() => fresh.close());
+  await fresh.up();
+  expect((await fresh.run(['restore', file])).code).toBe(0);
+
+  for (const stack of [lab, fresh]) {
+    await stack.reach('cell', 'Running', 'biology');
+    expect(await stack.client.queue()).toMatchObject({
+      gates: before.gates,
+      items: [{ slice: 'held', reason: { code: 'queue-paused' } }],
+    });
+  }
+  const { code, stdout } = await fresh.run(['doctor']);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/NOTE +queue +lab +.*physics is paused .*: audit/)]);
+  await fresh.run(['queue', 'resume', '-p', 'physics']);
+  await fresh.reach('held', 'Running', 'optics');
 });

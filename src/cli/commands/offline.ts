@@ -36,7 +36,9 @@ async function validate({ file }: { file: string[] }, command: Command): Promise
 
 async function placeSlice({ file }: { file: string[] }, command: Command): Promise<void> {
   const { documents } = await readDocuments(file);
-  const tree = new ZoneTree(theOnly(documents, 'Topology').spec);
+  const { metadata, spec } = theOnly(documents, 'Topology');
+  const policy = ofKind(documents, 'Policy').find((each) => each.metadata.name === metadata.name);
+  const tree = new ZoneTree(spec, policy?.spec.overcommit);
   const demands = demandsOf(theOnly(documents, 'Slice').spec);
   const ground = { room: new Room(tree), open: () => true };
   const placement = place(demands, ground);

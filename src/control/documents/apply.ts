@@ -46,7 +46,11 @@ function authorize({ principal, request }: Call, documents: readonly Document[])
 
 async function referencesOf({ services: { store }, trees }: Call, documents: readonly Document[]): Promise<References> {
   const kinds = new Set<Kind>(['Project', 'Image']);
-  for (const { kind } of documents) if (kind === 'Variables' || kind === 'Template') kinds.add(kind);
+  for (const { kind } of documents) {
+    if (kind === 'Variables' || kind === 'Template') kinds.add(kind);
+    // Its overcommit decides how much quotas may set aside.
+    if (kind === 'Topology' || kind === 'Project') kinds.add('Policy');
+  }
   const [topologies = [], ...others] = await inParallel(['Topology' as const, ...kinds], (kind) =>
     itemsInForce(store, kind),
   );

@@ -12,7 +12,7 @@ import {
   type SliceRecord,
 } from '../../model/ledger.ts';
 import type { Amounts } from '../../model/quantity.ts';
-import { compareText, ensure } from '../../model/records.ts';
+import { canonical, compareText, ensure } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { accountKey } from '../fair-share/usage.ts';
 import { Room } from '../zones/room.ts';
@@ -34,8 +34,8 @@ interface Layout {
   empty: Room;
 }
 
-function layOut(spec: TopologySpec | undefined): Layout {
-  const tree = new ZoneTree(spec);
+function layOut(spec: TopologySpec | undefined, overcommit?: Policy['overcommit']): Layout {
+  const tree = new ZoneTree(spec, overcommit);
   return { spec, free: new Room(tree), empty: new Room(tree) };
 }
 
@@ -139,10 +139,7 @@ export class PoolState {
       case 'topology':
         return this.#putTopology(change.spec);
       case 'policy':
-        return swap(this.#policySpec, change.spec, (spec) => {
-          this.#policySpec = spec;
-          this.policy = policyOf(spec);
-        });
+        return this.#putPolicy(change.spec);
       case 'project':
         return swap(this.projects.get(change.name), change.spec, (spec) =>
           setOrDelete(this.projects, change.name, spec),
@@ -185,9 +182,23 @@ export class PoolState {
     ];
   }
 
+  #putPolicy(spec: PolicySpec | undefined): Undo {
+    const undo = swap(this.#policySpec, spec, (each) => {
+      this.#policySpec = each;
+      this.policy = policyOf(each);
+    });
+    if (canonical(this.policy.overcommit) === canonical(this.tree.overcommit)) return undo;
+    const undoLayout = this.#putTopology(this.layout.spec);
+    this.setup = {};
+    return () => {
+      undoLayout();
+      undo();
+    };
+  }
+
   #putTopology(spec: TopologySpec | undefined): Undo {
     const before = this.layout;
-    this.layout = layOut(spec);
+    this.layout = layOut(spec, this.policy.overcommit);
     this.#cordonedRoom = undefined;
     for (const slice of this.slices.values()) this.#occupy(slice, 1);
     return () => {

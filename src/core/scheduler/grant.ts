@@ -1,6 +1,6 @@
 import type { InstanceRecord, Lease, SliceRecord } from '../../model/ledger.ts';
 import { SECOND } from '../../model/quantity.ts';
-import { must } from '../../model/records.ts';
+import { mapValues, must } from '../../model/records.ts';
 import { ratesOf } from '../fair-share/usage.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Placement } from '../placement/place.ts';
@@ -33,10 +33,13 @@ function newInstances(draft: Draft, slice: SliceRecord, placement: Placement): I
   }));
 }
 
-/** While a ticket waited for its bearer, another runner may have taken its host. */
+/** While a ticket waited for its bearer, another runner may have taken its host, and the host may offer more. */
 function sent({ state, seq }: Draft, instance: InstanceRecord): InstanceRecord {
   const host = state.tree.host(instance.host);
-  return { ...instance, sentIn: seq, runner: (host && state.runnerOf(host)?.id) ?? instance.runner };
+  const hostCapacity = mapValues(instance.hostCapacity, (then, resource) =>
+    Math.max(then, host?.capacity[resource] ?? 0),
+  );
+  return { ...instance, sentIn: seq, hostCapacity, runner: (host && state.runnerOf(host)?.id) ?? instance.runner };
 }
 
 /** Sends the tickets of the instances that have had none sent, and starts the time to redeem them. */

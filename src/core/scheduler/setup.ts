@@ -2,13 +2,25 @@ import type { ProjectSpec } from '../../model/kinds/project.ts';
 import type { TopologySpec } from '../../model/kinds/topology.ts';
 import { holdsCapacity } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
-import { formatAmount } from '../../model/quantity.ts';
-import { ensure } from '../../model/records.ts';
+import { type Amounts, formatAmount } from '../../model/quantity.ts';
+import { ensure, mapValues, must } from '../../model/records.ts';
 import { addTo, shortResource } from '../amounts.ts';
 import type { Draft } from '../pool/draft.ts';
-import { ZoneTree } from '../zones/tree.ts';
+import { type Host, ZoneTree } from '../zones/tree.ts';
 
 // Operators' changes to a pool. An absent spec is a deletion.
+
+/** A host may be over already, where overcommit was lowered. Then only a change that shrinks it is at fault. */
+function whyTooSmall(host: Host, before: Host, instance: Amounts, leased: Amounts): string | undefined {
+  const format = (resource: string, amounts: Amounts): string => formatAmount(resource, amounts[resource] ?? 0);
+  const short = shortResource(
+    mapValues(leased, (amount, resource) => Math.min(amount, before.capacity[resource] ?? 0)),
+    host.capacity,
+  );
+  if (short) return `would have ${format(short, host.capacity)} with at least ${format(short, leased)} leased`;
+  const wide = shortResource(instance, host.physical);
+  return wide && `would have ${format(wide, host.physical)}, and one instance has ${format(wide, instance)}`;
+}
 
 /** The first lease that the new tree would leave without its host, its driver or its room. */
 function whyOrphaning({ state }: Draft, tree: ZoneTree): Reason | undefined {
@@ -26,11 +38,8 @@ function whyOrphaning({ state }: Draft, tree: ZoneTree): Reason | undefined {
         ensure(held, instance.host, () => ({})),
         instance.amounts,
       );
-      const short = shortResource(total, host.capacity);
-      if (short) {
-        const [has, leased] = [host.capacity, total].map((amounts) => formatAmount(short, amounts[short] ?? 0));
-        return refuse(`would have ${has} with at least ${leased} leased`);
-      }
+      const cause = whyTooSmall(host, must(state.tree.host(instance.host), 'host'), instance.amounts, total);
+      if (cause) return refuse(cause);
     }
   }
   return undefined;
@@ -39,7 +48,8 @@ function whyOrphaning({ state }: Draft, tree: ZoneTree): Reason | undefined {
 export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reason | undefined {
   const [project] = draft.state.projects.keys();
   if (!spec && project) return { code: 'in-use', message: `the pool still has projects, such as ${project}` };
-  const refusal = draft.state.slices.size > 0 ? whyOrphaning(draft, new ZoneTree(spec)) : undefined;
+  const refusal =
+    draft.state.slices.size > 0 ? whyOrphaning(draft, new ZoneTree(spec, draft.state.policy.overcommit)) : undefined;
   if (refusal) return refusal;
   draft.put({ type: 'topology', spec });
   const { cordons, gates, tree } = draft.state;

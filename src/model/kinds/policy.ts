@@ -16,6 +16,9 @@ export const policySpec = z
     reserveAfter: field.duration.optional(),
     ageWeight: field.numeric(z.number().min(0).max(1e12)).optional(),
     maxAge: field.duration.optional(),
+    overcommit: field
+      .recordOf(field.resourceName, field.numeric(z.number().min(0.01).max(100)), LIMITS.resourceNames)
+      .optional(),
     gracePeriod: field.duration.optional(),
     redeemWithin: field.duration.optional(),
     lostAfter: field.duration.optional(),
@@ -43,6 +46,7 @@ export interface Policy {
   reserveAfterMs: number;
   ageWeight: number;
   maxAgeMs: number;
+  overcommit: Readonly<Record<string, number>>;
   graceMs: number;
   redeemWithinMs: number;
   lostAfterMs: number;
@@ -59,6 +63,7 @@ export function policyOf(spec: PolicySpec = {}): Policy {
     reserveAfterMs: parseTime(spec.reserveAfter ?? '1d'),
     ageWeight: spec.ageWeight ?? 0.1,
     maxAgeMs: parseTime(spec.maxAge ?? '7d'),
+    overcommit: spec.overcommit ?? {},
     graceMs: parseTime(spec.gracePeriod ?? '10s'),
     redeemWithinMs: parseTime(spec.redeemWithin ?? '3m'),
     lostAfterMs: parseTime(spec.lostAfter ?? '10m'),
