@@ -61,6 +61,7 @@ function readTopologyXml(file: XmlFile, { hostResources }: ImportOptions): Impor
 }
 
 export function readTopology(text: string, options: ImportOptions = {}): Imported {
+  if (text.trim() === '') throw fault('it is empty', 1);
   const file = isXml(text) ? new XmlFile(text) : undefined;
   if (file && tagOf(file.root) !== 'graphml') return readTopologyXml(file, options);
   const inventory = file ? inventoryOf(readGraphml(file, options), options) : readInventory(text, options);
