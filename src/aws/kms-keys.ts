@@ -2,10 +2,10 @@ import { createHash, createPublicKey } from 'node:crypto';
 import { GetPublicKeyCommand, type KMSClient, SignCommand } from '@aws-sdk/client-kms';
 import { derToJose } from 'ecdsa-sig-formatter';
 import type { Keys } from '../control/ports.ts';
-import { publish, signTickets, type Verified, verifierFor } from '../core/tickets/jws.ts';
+import { publish, signClaims, type Verified, verifierFor } from '../core/tickets/jws.ts';
 import { MINUTE } from '../model/quantity.ts';
 import { must } from '../model/records.ts';
-import { type PublicKey, TICKET_ALGORITHM, type TicketSet } from '../model/tickets.ts';
+import { type PublicKey, TICKET_ALGORITHM, TICKET_TYPE } from '../model/tickets.ts';
 
 /** Signs with a P-256 key that never leaves KMS. */
 export class KmsKeys implements Keys {
@@ -17,8 +17,8 @@ export class KmsKeys implements Keys {
     private readonly keyId: () => string,
   ) {}
 
-  async sign(claims: TicketSet): Promise<string> {
-    return signTickets(claims, (await this.#publicKey()).kid, async (data) => {
+  async sign(claims: object, type = TICKET_TYPE): Promise<string> {
+    return signClaims(claims, type, (await this.#publicKey()).kid, async (data) => {
       // KMS takes 4 KB of message at most, so it is given the digest.
       const Message = createHash('sha256').update(data).digest();
       const { Signature } = await this.client.send(

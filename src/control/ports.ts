@@ -1,4 +1,5 @@
 import type { Verifier } from '../core/tickets/jws.ts';
+import type { Attestation } from '../model/attestation.ts';
 import type { Clock } from '../model/clock.ts';
 import type {
   FunctionName,
@@ -63,7 +64,8 @@ export interface Store {
 }
 
 export interface Keys {
-  sign(claims: TicketSet): Promise<string>;
+  /** `type` goes in the header, as `typ`. It is that of tickets unless given. */
+  sign(claims: TicketSet | Attestation, type?: string): Promise<string>;
   verify: Verifier;
   published(): Promise<PublicKey[]>;
 }
