@@ -69,17 +69,20 @@ function walks(links, from, to) {
   return here.flatMap((step) => walks(elsewhere, farEnd(step), to).map((rest) => [step, ...rest]));
 }
 
-function stepsBetween(spec, a, b) {
+export function plainPath(spec, a, b) {
   const [up, down] = [pathTo(spec, a), pathTo(spec, b)];
-  const [shortest] = walks(spec.links, up[0].name, down[0].name).sort(
-    (one, other) => delayOf(one) - delayOf(other) || widthOf(other) - widthOf(one) || 0,
+  const shared = up.filter((zone) => down.includes(zone)).length;
+  const [from, to] = [a, b].map((address) => address.split('.', shared + 1).join('.'));
+  const [shortest] = walks(spec.links, from, to).sort(
+    (one, other) => Math.round((delayOf(one) - delayOf(other)) * 1e9) || widthOf(other) - widthOf(one) || 0,
   );
-  const apart = (path, other) => path.slice(shortest ? 1 : 0).filter((zone) => !other.includes(zone));
-  return [...apart(up, down), ...(shortest ?? []), ...apart(down, up)];
+  const apart = (path) => path.slice(shared + (shortest ? 1 : 0));
+  const steps = [...apart(up), ...(shortest ?? []), ...apart(down)];
+  return { delayMs: delayOf(steps), bitsPerSecond: widthOf(steps) };
 }
 
 /** Sums over every way in which the elements can be up or down. */
-function chanceOf(paths, need, [element, ...others] = [...new Set(paths.flat())]) {
+export function chanceOf(paths, need, [element, ...others] = [...new Set(paths.flat())]) {
   if (paths.length < need) return 0;
   if (!element) return 1;
   const survivors = paths.filter((path) => !path.includes(element));
@@ -89,10 +92,10 @@ function chanceOf(paths, need, [element, ...others] = [...new Set(paths.flat())]
 }
 
 export function plainFigures(spec, addresses, need) {
-  const routes = addresses.flatMap((a) => addresses.map((b) => stepsBetween(spec, a, b)));
+  const routes = addresses.flatMap((a) => addresses.map((b) => plainPath(spec, a, b)));
   return {
-    delayMs: Math.max(...routes.map(delayOf)),
-    bitsPerSecond: Math.min(...routes.map(widthOf)),
+    delayMs: Math.max(...routes.map(({ delayMs }) => delayMs)),
+    bitsPerSecond: Math.min(...routes.map(({ bitsPerSecond }) => bitsPerSecond)),
     availability: chanceOf(
       addresses.map((address) => pathTo(spec, address)),
       need,

@@ -1,59 +1,82 @@
-import type { PlacementSpec } from '../../model/kinds/slice.ts';
-import type { Room } from '../zones/room.ts';
-import type { Host, Zone, ZoneTree } from '../zones/tree.ts';
-import { canStart, type Demand, hasLabels } from './demand.ts';
+import type { Kind } from '../zones/kinds.ts';
+import { countLeading } from '../zones/sorted.ts';
+import type { Tier } from '../zones/summary.ts';
+import { ancestorAt, type Host, type Zone } from '../zones/tree.ts';
+import { canStart, hasLabels } from './demand.ts';
+import type { Ground, Group } from './group.ts';
 
-/** Where a search may look: the free room, on those hosts that are `open`. */
-export interface Ground {
-  room: Room;
-  open(host: Host): boolean;
-}
+/** If `host` is ruled out, a zone around it that is ruled out too: the larger, the less there is left to look at. */
+export type Barrier = (host: Host) => Zone | undefined;
 
-/** The zones that `within` names, in the order of their hosts, less those that lie inside another. */
-function outermost({ within = [''] }: PlacementSpec, tree: ZoneTree): Zone[] {
-  const named = within.flatMap((address) => tree.zone(address) ?? []).sort((a, b) => a.from - b.from || b.to - a.to);
-  const zones: Zone[] = [];
-  for (const zone of named) if (zone.from >= (zones.at(-1)?.to ?? 0)) zones.push(zone);
-  return zones;
-}
-
-/** Finds the hosts that could take one instance of a group: those with room that pass its rules on single hosts. */
+/** Finds the hosts that could take one more instance of a group: with room, suited to it, and not barred. */
 export class Finder {
-  readonly tree: ZoneTree;
-  readonly zones: readonly Zone[];
-
   constructor(
-    readonly demand: Demand,
+    readonly group: Group,
     readonly ground: Ground,
-  ) {
-    this.tree = ground.room.tree;
-    this.zones = outermost(demand.rules, this.tree);
+    readonly barrier: Barrier = () => undefined,
+  ) {}
+
+  readonly suits = (host: Host): boolean =>
+    hasLabels(host, this.group.demand.rules) && canStart(host, this.group.demand) && this.ground.open(host);
+
+  /** One that also passes over what `barrier` rules out. */
+  barring(barrier: Barrier): Finder {
+    return new Finder(this.group, this.ground, (host) => barrier(host) ?? this.barrier(host));
   }
 
-  /** The first such host numbered from `from` up to `to`. */
-  next(from: number, to = this.tree.root.to): Host | undefined {
-    const { demand, ground } = this;
-    const suits = (host: Host): boolean => hasLabels(host, demand.rules) && canStart(host, demand) && ground.open(host);
-    for (let i = this.#zonesBefore(from); ; i++) {
-      const zone = this.zones[i];
-      if (!zone || zone.from >= to) return undefined;
-      const host = ground.room.firstFit(Math.max(from, zone.from), Math.min(to, zone.to), {
-        amounts: demand.amounts,
-        times: 1,
-        suits,
-      });
-      if (host) return host;
+  /** The first such host numbered from `from` up to `to`: of one kind, and with room for several, if asked. */
+  next(from: number, to: number, kind?: Kind, times = 1): Host | undefined {
+    const { zones, demand } = this.group;
+    const wish = { amounts: demand.amounts, times, suits: this.suits };
+    for (let start = from; start < to; ) {
+      const zone = zones[countLeading(zones, (each) => each.to <= start)];
+      if (!zone) break;
+      const host = this.ground.room.firstFit(Math.max(start, zone.from), Math.min(to, zone.to), wish, kind);
+      const barred = host ? this.barrier(host) : zone;
+      if (!barred) return host;
+      start = barred.to;
+    }
+    return undefined;
+  }
+
+  fits(host: Host): number {
+    return this.ground.room.fits(host, this.group.demand.amounts);
+  }
+
+  /** Whether a host that `next` gave can still take an instance. */
+  takes(host: Host): boolean {
+    return this.fits(host) > 0 && !this.barrier(host);
+  }
+
+  /** The zones of a tier that have such a host, and that `pass`. */
+  *among(tier: Tier, pass: (zone: Zone) => boolean = () => true): Generator<Zone> {
+    const end = tier.at(-1)?.to ?? 0;
+    for (let i = 0, zone = tier[0]; zone; zone = tier[++i]) {
+      if (!pass(zone)) continue;
+      const host = this.next(zone.from, end);
+      if (!host) return;
+      if (host.from < zone.to) yield zone;
+      else i = countLeading(tier, ({ to }) => to <= host.from) - 1;
     }
   }
 
-  /** How many of the zones end before host number `from`. */
-  #zonesBefore(from: number): number {
-    let [low, high] = [0, this.zones.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.zones[middle]?.to ?? 0) <= from) low = middle + 1;
-      else high = middle;
+  /** The zones of that depth that have such a host inside `zone`. */
+  *zonesAt(depth: number, zone: Zone): Generator<Zone> {
+    for (let host = this.next(zone.from, zone.to); host; ) {
+      const found = ancestorAt(host, Math.max(depth, zone.depth));
+      yield found;
+      host = this.next(found.to, zone.to);
     }
-    return low;
+  }
+
+  /** How many instances there is room for in `zone`, up to `most`; with `apart`, one to each zone of that depth. */
+  roomIn(zone: Zone, most: number, apart?: number): number {
+    let count = 0;
+    for (let host = this.next(zone.from, zone.to); host; ) {
+      count += apart === undefined ? this.fits(host) : 1;
+      if (count >= most) return most;
+      host = this.next((apart === undefined ? host : ancestorAt(host, apart)).to, zone.to);
+    }
+    return count;
   }
 }

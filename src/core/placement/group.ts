@@ -1,89 +1,83 @@
 import type { PlacementSpec } from '../../model/kinds/slice.ts';
-import { parseAvailability, parseBandwidth, parseTime } from '../../model/quantity.ts';
-import { figuresOf } from '../zones/figures.ts';
-import type { Host, Zone } from '../zones/tree.ts';
+import { ensure } from '../../model/records.ts';
+import type { Room } from '../zones/room.ts';
+import { type Host, isHost, type Link, type Zone, type ZoneTree } from '../zones/tree.ts';
 import type { Demand } from './demand.ts';
-import { Finder, type Ground } from './finder.ts';
+import { ANY_PATH, pairsOf, type Rule } from './rules.ts';
 
-export type { Ground };
-
-/** Arrangements measured against a group's bounds before the search gives up. A large one counts for more. */
-const MOST_TRIES = 5000;
-
-/** Absorbs floating-point error, so that 0.1ms + 0.2ms is within 0.3ms. */
-const SLACK = 1e-12;
-
-export const hasBounds = (rules: PlacementSpec): boolean =>
-  [rules.maxDelay, rules.minBandwidth, rules.minAvailability].some((bound) => bound !== undefined);
-
-export function meetsBounds({ rules, standing }: Demand, hosts: readonly Host[]): boolean {
-  if (!hasBounds(rules)) return true;
-  const { delayMs, bitsPerSecond, availability } = figuresOf([...standing, ...hosts], rules.need ?? 1);
-  return (
-    (rules.maxDelay === undefined || delayMs <= parseTime(rules.maxDelay) * (1 + SLACK)) &&
-    bitsPerSecond >= parseBandwidth(rules.minBandwidth ?? '0bps') &&
-    availability >= parseAvailability(rules.minAvailability ?? 0) - SLACK
-  );
+/** Where a search may look: the free room, on those hosts that are `open`. */
+export interface Ground {
+  room: Room;
+  open(host: Host): boolean;
 }
 
-/** As many of the instances as fit in `scope`, packed, or one to each zone of the level `spread`. */
-export function fill(finder: Finder, scope: Zone, spread: string | undefined): Host[] {
-  const { demand, ground, tree } = finder;
-  const taken = new Set(spread === undefined ? [] : demand.standing.map((host) => tree.zoneAt(host, spread)));
-  const hosts: Host[] = [];
-  for (let from = scope.from; hosts.length < demand.count; ) {
-    const host = finder.next(from, scope.to);
-    if (!host) break;
-    const zone = spread === undefined ? host : tree.zoneAt(host, spread);
-    const most = spread === undefined ? ground.room.fits(host, demand.amounts) : Number(!taken.has(zone));
-    for (let i = 0; i < most && hosts.length < demand.count; i++) hosts.push(host);
-    from = zone.to;
-  }
-  return hosts;
+/** All that the rules ask of two instances: the worst path that they allow, and the levels, as depths. */
+export interface Tie extends Link {
+  /** They may not share a zone of this depth. */
+  apart: number | undefined;
+  /** They must share one of this depth. */
+  together: number;
 }
 
-/** The zones that the group might lie in, as `together` allows. */
-export function* scopes(finder: Finder): Generator<Zone> {
-  const { demand, tree } = finder;
-  const { together } = demand.rules;
-  const [anchor] = demand.standing;
-  if (together === undefined) yield tree.root;
-  else if (anchor) yield tree.zoneAt(anchor, together);
+export const NO_TIE: Readonly<Tie> = { ...ANY_PATH, apart: undefined, together: 0 };
+
+/** A demand, with its rules in the form that the search reads. */
+export interface Group {
+  demand: Demand;
+  /** The zones of `within`, in the order of their hosts, less those that lie inside another. */
+  zones: readonly Zone[];
+  /** To the instances of other groups, and to its own. */
+  ties: Map<Group, Tie>;
+  /** The depth over which it is spread evenly. */
+  balance: number | undefined;
+  minAvailability: number;
+  need: number;
+}
+
+export const ownTie = (group: Group): Readonly<Tie> => group.ties.get(group) ?? NO_TIE;
+
+export const boundsPaths = (tie: Link): boolean => tie.delayMs < ANY_PATH.delayMs || tie.bitsPerSecond > 0;
+
+/** Whether all of `zone` lies in one zone of that depth. */
+export const isInside = (zone: Zone, depth: number): boolean => zone.depth >= depth || isHost(zone);
+
+function outermost({ within }: PlacementSpec, tree: ZoneTree): Zone[] {
+  if (!within) return [tree.root];
+  const named = within.flatMap((address) => tree.zone(address) ?? []).sort((a, b) => a.from - b.from || b.to - a.to);
+  const zones: Zone[] = [];
+  for (const zone of named) if (zone.from < zone.to && zone.from >= (zones.at(-1)?.to ?? 0)) zones.push(zone);
+  return zones;
+}
+
+function tighten(tie: Tie, { name, limit }: Rule): void {
+  if (name === 'maxDelay') tie.delayMs = Math.min(tie.delayMs, limit);
+  else if (name === 'minBandwidth') tie.bitsPerSecond = Math.max(tie.bitsPerSecond, limit);
+  else if (name === 'together') tie.together = Math.max(tie.together, limit);
+  else tie.apart = Math.min(tie.apart ?? limit, limit);
+}
+
+function bind(a: Group, b: Group, rule: Rule): void {
+  if (rule.name === 'balance') a.balance = rule.limit;
+  else if (rule.name === 'minAvailability') a.minAvailability = rule.limit;
   else {
-    for (let host = finder.next(0); host; ) {
-      const zone = tree.zoneAt(host, together);
-      yield zone;
-      host = finder.next(zone.to);
-    }
+    const tie = ensure(a.ties, b, () => ({ ...NO_TIE }));
+    b.ties.set(a, tie);
+    tighten(tie, rule);
   }
 }
 
-/** Smaller subtrees have less delay, and wider spreads more availability: offers each with each. */
-function* arrangements(finder: Finder, scope: Zone): Generator<Host[]> {
-  const { demand } = finder;
-  const { levels } = finder.tree;
-  const { spread } = demand.rules;
-  const plain = fill(finder, scope, spread);
-  if (plain.length < demand.count) return;
-  yield plain;
-  for (const level of levels.slice(0, spread === undefined ? undefined : levels.indexOf(spread)).reverse()) {
-    const hosts = fill(finder, scope, level);
-    if (hosts.length === demand.count) yield hosts;
-  }
-  for (const child of scope.children) yield* arrangements(finder, child);
-}
-
-/** A host for each instance of one group, or nothing. Exact, unless the group has bounds on delay, bandwidth or availability. */
-export function placeGroup(demand: Demand, ground: Ground): Host[] | undefined {
-  if (demand.count === 0) return [];
-  const finder = new Finder(demand, ground);
-  let tries = 0;
-  for (const scope of scopes(finder)) {
-    for (const hosts of arrangements(finder, scope)) {
-      if (meetsBounds(demand, hosts)) return hosts;
-      tries += 1 + (demand.standing.length + hosts.length) * (0.01 + (demand.rules.need ?? 1) / 20_000);
-      if (tries > MOST_TRIES) return undefined;
+export function groupsOf(demands: readonly Demand[], rules: readonly Rule[], tree: ZoneTree): Group[] {
+  const groups = demands.map((demand): Group => {
+    const zones = outermost(demand.rules, tree);
+    return { demand, zones, ties: new Map(), balance: undefined, minAvailability: 0, need: demand.rules.need ?? 1 };
+  });
+  if (rules.length === 0) return groups;
+  const byName = new Map(groups.map((group) => [group.demand.group, group]));
+  for (const rule of rules) {
+    for (const names of pairsOf(rule)) {
+      const [a, b] = names.map((name) => byName.get(name));
+      if (a && b) bind(a, b, rule);
     }
   }
-  return undefined;
+  return groups;
 }

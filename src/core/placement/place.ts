@@ -1,70 +1,46 @@
 import type { GroupPlacement } from '../../model/api.ts';
 import type { PlacementSpec } from '../../model/kinds/slice.ts';
-import { sum } from '../../model/records.ts';
 import { figuresOf } from '../zones/figures.ts';
-import type { Host, ZoneTree } from '../zones/tree.ts';
-import { backtrack, type Placement } from './backtrack.ts';
+import type { Host, Zone, ZoneTree } from '../zones/tree.ts';
+import { zonesOf } from './chosen-from.ts';
 import type { Demand } from './demand.ts';
-import { type Ground, hasBounds, placeGroup } from './group.ts';
+import { fillGreedily, type Placement } from './fill.ts';
+import { type Ground, groupsOf } from './group.ts';
+import { isBound, isMet, type Rule, rulesOf } from './rules.ts';
+import { type Miss, search } from './search.ts';
+import { Seating } from './seating.ts';
 
-export type { Placement };
+export type { Miss, Placement };
 
-/** Instances placed, over all the orders that are tried, before the greedy search gives up. */
-const MOST_PLACINGS = 100_000;
+/** Places `demands` by `rules`, whichever rules they carry themselves. */
+export function solve(demands: readonly Demand[], allRules: readonly Rule[], ground: Ground): Placement | Miss {
+  const demandOf = (name: string): Demand | undefined => demands.find(({ group }) => group === name);
+  // A rule among groups that gain no instance has nothing to decide.
+  const rules = allRules.filter(({ groups }) => groups.some((name) => demandOf(name)?.count));
+  const onPaths = rules.filter(isBound).filter(({ name }) => name !== 'minAvailability');
+  const hasStanding = demands.some(({ standing }) => standing.length > 0);
+  if (hasStanding && !onPaths.every((rule) => isMet(rule, (name) => demandOf(name)?.standing ?? [])))
+    return 'impossible';
 
-/** Places the groups in order and leaves the room as it was. Stops at the first that does not fit. */
-function placeInOrder(demands: readonly Demand[], ground: Ground): Placement {
-  const placement: Placement = new Map();
-  const hold = ({ group, amounts }: Demand, times: number): void => {
-    for (const host of placement.get(group) ?? []) ground.room.take(host, amounts, times);
-  };
-  try {
-    for (const demand of demands) {
-      const hosts = placeGroup(demand, ground);
-      if (!hosts) break;
-      placement.set(demand.group, hosts);
-      hold(demand, 1);
-    }
-  } finally {
-    for (const demand of demands) hold(demand, -1);
-  }
-  return placement;
+  const chains = onPaths.filter(({ over, name }) => over === 'chain' && name === 'maxDelay');
+  const seating = new Seating(groupsOf(demands, rules, ground.room.tree), ground);
+  // For one group without bounds the greedy fill is exact, so no search can do better.
+  const isPlain = demands.length === 1 && !rules.some(isBound);
+  return fillGreedily(seating, chains) ?? (isPlain ? 'impossible' : search(seating, chains));
 }
 
-/** A group that others crowded out goes first in the next try. */
-export function placeGreedily(demands: readonly Demand[], ground: Ground): Placement | undefined {
-  let order = demands;
-  const mostTries = Math.min(2 * demands.length, Math.ceil(MOST_PLACINGS / sum(demands.map(({ count }) => count))));
-  for (let tries = 0; tries < mostTries; tries++) {
-    const placement = placeInOrder(order, ground);
-    const crowdedOut = order[placement.size];
-    if (!crowdedOut) return placement;
-    if (placement.size === 0) break;
-    order = [crowdedOut, ...order.filter((demand) => demand !== crowdedOut)];
-  }
-  return undefined;
-}
+/** As `place`, but a failure says whether it is proven, which spares `whyNot` the same search. */
+export const attempt = (demands: readonly Demand[], ground: Ground): Placement | Miss =>
+  solve(demands, rulesOf(demands, ground.room.tree), ground);
 
-function withoutBounds(demand: Demand): Demand {
-  const { within, labels, spread, together } = demand.rules;
-  return { ...demand, rules: { within, labels, spread, together } };
-}
-
-/** Hosts for all instances of a slice, or for none. */
+/** Hosts for all instances of a slice, or for none. The same question gets the same answer, and leaves the room as it was. */
 export function place(demands: readonly Demand[], ground: Ground): Placement | undefined {
-  const greedy = placeGreedily(demands, ground);
-  if (greedy) return greedy;
-  // For one group without bounds the greedy search is exact, so no other can do better.
-  if (demands.length === 1 && !demands.some(({ rules }) => hasBounds(rules))) return undefined;
-  if (!demands.every((demand) => placeGroup(withoutBounds(demand), ground))) return undefined;
-  const found = backtrack(demands, ground);
+  const found = attempt(demands, ground);
   return typeof found === 'string' ? undefined : found;
 }
 
 export function describeGroup(hosts: readonly Host[], rules: PlacementSpec, tree: ZoneTree): GroupPlacement {
-  const level = rules.spread ?? rules.together;
-  const chosenFrom = (host: Host): string =>
-    level === undefined ? host.parent?.address || host.address : tree.zoneAt(host, level).address;
+  const addressOf = ({ address }: Zone): string => address;
   const { delayMs, availability } = figuresOf(hosts, rules.need ?? 1);
-  return { zones: hosts.map(chosenFrom), hosts: hosts.map((host) => host.address), delayMs, availability };
+  return { zones: zonesOf(hosts, rules, tree).map(addressOf), hosts: hosts.map(addressOf), delayMs, availability };
 }

@@ -1,12 +1,14 @@
 import type { Reason } from '../../model/problems.ts';
 import { formatAmount, formatAmounts } from '../../model/quantity.ts';
-import { plural } from '../../model/records.ts';
-import type { Host } from '../zones/tree.ts';
-import { backtrack } from './backtrack.ts';
+import { must, plural } from '../../model/records.ts';
+import type { Host, Zone } from '../zones/tree.ts';
+import { noWay, whyBound } from './binding.ts';
 import { canStart, type Demand, hasLabels, totalOf } from './demand.ts';
-import { Finder, type Ground } from './finder.ts';
-import { fill, scopes } from './group.ts';
-import { place } from './place.ts';
+import { Finder } from './finder.ts';
+import { type Ground, groupsOf, ownTie } from './group.ts';
+import { type Miss, solve } from './place.ts';
+import { isBound, type Rule, rulesOf } from './rules.ts';
+import { balanceDepth, Seating } from './seating.ts';
 
 function whereOf({ rules: { within } }: Demand): string {
   if (!within) return 'in the pool';
@@ -15,7 +17,7 @@ function whereOf({ rules: { within } }: Demand): string {
 }
 
 /** The hosts that the group could use if they were empty, or the rule that leaves none. */
-function candidates({ demand, ground, tree, zones }: Finder): Host[] | Reason {
+function candidates({ group: { demand, zones }, ground }: Finder): Host[] | Reason {
   const labels = Object.entries(demand.rules.labels ?? {}).map(([key, value]) => `${key}=${value}`);
   const where = whereOf(demand);
   const filters: [(host: Host) => boolean, string, string][] = [
@@ -23,7 +25,7 @@ function candidates({ demand, ground, tree, zones }: Finder): Host[] | Reason {
     [(host) => canStart(host, demand), 'no-driver', `its image has no entry for the driver of any host ${where}`],
     [ground.open, 'no-runner', `no runner is serving its hosts ${where}`],
   ];
-  let hosts = zones.flatMap((zone) => tree.hostsIn(zone));
+  let hosts = zones.flatMap((zone) => ground.room.tree.hostsIn(zone));
   if (hosts.length === 0) return { code: 'no-hosts', message: `there are 0 hosts ${where}` };
   for (const [passes, code, message] of filters) {
     hosts = hosts.filter(passes);
@@ -43,47 +45,92 @@ function whyNoHost(demand: Demand, { room }: Ground, hosts: readonly Host[]): Re
   return { code: 'no-room', message: `${message}; none of ${plural(hosts.length, 'host')} has all of that free` };
 }
 
-/** Says "there is no way" only where that is proven. */
-const noWay = (demands: readonly Demand[], ground: Ground, aim: string): string =>
-  backtrack(demands, ground) === 'impossible'
-    ? `there is no way ${aim}`
-    : `the search gave up without finding a way ${aim}, though there may be one`;
-
-function whyNotGroup(demand: Demand, ground: Ground): Reason {
-  const finder = new Finder(demand, ground);
-  const hosts = candidates(finder);
-  if (!Array.isArray(hosts)) return hosts;
-  const { root } = ground.room.tree;
-  const { spread, together, maxDelay, minBandwidth, minAvailability } = demand.rules;
-  const needs = `needs ${demand.count} × (${formatAmounts(demand.amounts)}) ${whereOf(demand)}`;
-
-  const packed = fill(finder, root, undefined).length;
-  if (packed === 0) return whyNoHost(demand, ground, hosts);
-  if (packed < demand.count) return { code: 'no-room', message: `${needs}; there is room for ${packed}` };
-
-  const apart = fill(finder, root, spread).length;
-  if (apart < demand.count) {
-    return { code: 'spread', message: `${needs}, each in its own ${spread}; there is room in ${apart}` };
-  }
-  const most = [...scopes(finder)].reduce((best, zone) => Math.max(best, fill(finder, zone, spread).length), 0);
-  if (most < demand.count) {
-    return { code: 'together', message: `${needs}, all in one ${together}; the best has room for ${most}` };
-  }
-  const bounds = Object.entries({ maxDelay, minBandwidth, minAvailability })
-    .filter(([, bound]) => bound !== undefined)
-    .map(([rule, bound]) => `${rule} ${bound}`);
-  return { code: 'bounds', message: noWay([demand], ground, `to meet ${bounds.join(', ')}`) };
+/** How `balance` would divide the group in `scope`, and the zone that cannot take its part. */
+function unevenness(seating: Seating, finder: Finder, scope: Zone): string {
+  const { group } = finder;
+  const balance = must(seating.balanceOf(group, scope), 'balance');
+  const roomIn = (zone: Zone): number => finder.roomIn(zone, group.demand.count, ownTie(group).apart);
+  const short = balance.zones.find((zone) => roomIn(zone) < balance.dueIn(zone));
+  if (short) return `${short.address} must take ${balance.dueIn(short)}, and has room for ${roomIn(short)}`;
+  const zones = [...finder.zonesAt(balanceDepth(group), scope)];
+  const able = zones.filter(
+    (zone) => balance.mostIn(zone) > balance.dueIn(zone) && roomIn(zone) >= balance.mostIn(zone),
+  );
+  return `${balance.extras} of those must hold ${balance.level + 1}, and ${able.length} can`;
 }
 
-/** Why `place` found nothing: the rule that binds each group, with the numbers. This reads every host. */
-export function whyNot(demands: readonly Demand[], ground: Ground): [Reason, ...Reason[]] {
-  const [first, ...others] = demands
-    .filter((demand) => !place([demand], ground))
-    .map((demand) => {
-      const { code, message } = whyNotGroup(demand, ground);
-      return { code, message: `group ${demand.group}: ${message}` };
-    });
+/** Why a group does not fit even without its bounds. */
+function whyNoRoom(demand: Demand, rules: readonly Rule[], ground: Ground): Reason {
+  const { root } = ground.room.tree;
+  const seating = new Seating(groupsOf([demand], rules, ground.room.tree), ground);
+  const group = must(seating.groups[0], 'group');
+  const anywhere = new Finder(group, ground);
+  const { count, standing } = demand;
+  const { spread, balance, together } = demand.rules;
+  const needs = `needs ${count} × (${formatAmounts(demand.amounts)}) ${whereOf(demand)}`;
+
+  const packed = anywhere.roomIn(root, count);
+  if (packed === 0) {
+    const hosts = candidates(anywhere);
+    return Array.isArray(hosts) ? whyNoHost(demand, ground, hosts) : hosts;
+  }
+  if (packed < count) return { code: 'no-room', message: `${needs}; there is room for ${packed}` };
+
+  const tie = ownTie(group);
+  const taken = new Set(spread === undefined ? [] : standing.map((host) => ground.room.tree.zoneAt(host, spread)));
+  const finder = anywhere.barring((host) => {
+    const zone = spread === undefined ? undefined : ground.room.tree.zoneAt(host, spread);
+    return zone && taken.has(zone) ? zone : undefined;
+  });
+  const apart = finder.roomIn(root, count, tie.apart);
+  if (apart < count)
+    return { code: 'spread', message: `${needs}, each in its own ${spread}; there is room in ${apart}` };
+
+  const scopes = [...finder.zonesAt(tie.together, seating.anchorOf(group) ?? root)];
+  const rooms = scopes.map((zone) => finder.roomIn(zone, count, tie.apart));
+  const roomy = scopes[rooms.indexOf(count)];
+  if (roomy && balance !== undefined) {
+    return { code: 'balance', message: `${needs}, as many in each ${balance}; ${unevenness(seating, finder, roomy)}` };
+  }
+  const most = roomy ? 0 : rooms.reduce((a, b) => Math.max(a, b), 0);
+  return { code: 'together', message: `${needs}, all in one ${together}; the best has room for ${most}` };
+}
+
+function missOf(demands: readonly Demand[], rules: readonly Rule[], ground: Ground): Miss | undefined {
+  const found = solve(demands, rules, ground);
+  return typeof found === 'string' ? found : undefined;
+}
+
+/** Why a group does not fit by its own rules, if it does not. `known` is how its search has already ended. */
+function whyNotAlone(demand: Demand, rules: readonly Rule[], ground: Ground, known?: Miss): Reason | undefined {
+  const own = rules.filter(({ over, groups }) => over === 'group' && groups[0] === demand.group);
+  const [settled, suspects] = [own.filter((rule) => !isBound(rule)), own.filter(isBound)];
+  if ((known && suspects.length === 0) || missOf([demand], settled, ground)) return whyNoRoom(demand, settled, ground);
+  const miss = suspects.length > 0 ? (known ?? missOf([demand], own, ground)) : undefined;
+  return miss && whyBound([demand], { settled, suspects }, ground, miss);
+}
+
+/**
+ * Why `place` found nothing: the rule that binds each group, or the slice, and the best that could be had.
+ * Pass the `miss` that `attempt` gave, where there is one. This may read every host.
+ */
+export function whyNot(demands: readonly Demand[], ground: Ground, miss?: Miss): [Reason, ...Reason[]] {
+  const rules = rulesOf(demands, ground.room.tree);
+  const isOne = demands.length === 1;
+  const [first, ...others] = demands.flatMap((demand) => {
+    const isProven = isOne && !rules.some(isBound);
+    const reason = whyNotAlone(demand, rules, ground, isProven ? 'impossible' : isOne ? miss : undefined);
+    return reason ? [{ code: reason.code, message: `group ${demand.group}: ${reason.message}` }] : [];
+  });
   if (first) return [first, ...others];
+
+  const [settled, suspects] = [
+    rules.filter(({ over }) => over === 'group'),
+    rules.filter(({ over }) => over !== 'group'),
+  ];
+  const whole = (): Miss => miss ?? missOf(demands, rules, ground) ?? 'gave-up';
+  const crowding = suspects.length > 0 ? missOf(demands, settled, ground) : whole();
+  if (!crowding) return [whyBound(demands, { settled, suspects }, ground, whole())];
   const aim = `to fit all (${formatAmounts(totalOf(demands))}) at once`;
-  return [{ code: 'groups-compete', message: `each group fits alone, but ${noWay(demands, ground, aim)}` }];
+  return [{ code: 'groups-compete', message: `each group fits alone, but ${noWay(crowding, aim)}` }];
 }

@@ -1,7 +1,7 @@
 import type { Amounts } from '../../model/quantity.ts';
 import { type Kind, kindsOf } from './kinds.ts';
 import { countLeading } from './sorted.ts';
-import type { Host, ZoneTree } from './tree.ts';
+import type { Host, Zone, ZoneTree } from './tree.ts';
 
 /** What a search asks of a host. */
 export interface Wish {
@@ -76,6 +76,19 @@ export class Room {
     let first: Host | undefined;
     for (const each of this.kinds) first = this.#firstOf(each, from, first?.from ?? to, wish) ?? first;
     return first;
+  }
+
+  /** Whether the hosts of `zone` have that much free between them. */
+  hasInAll(zone: Zone, total: Amounts): boolean {
+    return Object.entries(total).every(([resource, amount]) => {
+      let lacking = amount;
+      const isEnough = (host: Host): boolean => {
+        lacking -= this.free(host, resource);
+        return lacking <= 0;
+      };
+      const wish = { amounts: { [resource]: 1 }, times: 1, suits: isEnough };
+      return lacking <= 0 || this.kinds.some((kind) => this.firstFit(zone.from, zone.to, wish, kind));
+    });
   }
 
   #firstOf({ hosts }: Kind, from: number, to: number, wish: Wish): Host | undefined {

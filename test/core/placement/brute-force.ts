@@ -1,84 +1,148 @@
-import fc from 'fast-check';
-import { hostAddresses, optional, pathTo, plainFigures, topologies } from '../trees.ts';
+import { chanceOf, hostAddresses, pathTo, plainPath } from '../trees.ts';
 
-const level = fc.constantFrom('site', 'rack', 'host');
-const rarely = (arbitrary) => fc.oneof({ arbitrary, weight: 1 }, { arbitrary: fc.constant(undefined), weight: 3 });
+// The rules as the manual words them, on addresses, and a search that tries everything. No code of src/ is used.
 
-const bounds = {
-  maxDelay: optional(fc.integer({ min: 0, max: 14 }).map((ms) => `${ms}ms`)),
-  minBandwidth: rarely(fc.constantFrom('2Gbps', '3Gbps')),
-  minAvailability: optional(fc.constantFrom(0.6, 0.85, 0.95)),
-};
+const DEPTHS = { region: 1, site: 2, rack: 3, host: 9 };
+const zoneOf = (host, level) => host.split('.', DEPTHS[level]).join('.');
+const isIn = (host, zone) => `${host}.`.startsWith(`${zone}.`);
+const numberOf = (quantity) => Number.parseFloat(quantity);
+const countOf = (list, passes) => list.filter(passes).length;
 
-function groups(spec, bounded) {
-  const zones = hostAddresses(spec).flatMap((address) => [1, 2, 3].map((n) => address.split('.', n).join('.')));
-  return fc.record({
-    count: fc.integer({ min: 1, max: 3 }),
-    resources: fc.record({ cpu: fc.integer({ min: 1, max: 3 }), memory: fc.constantFrom('1Gi', '1Gi', '2Gi') }),
-    placement: fc.record({
-      within: rarely(fc.array(fc.constantFrom(...zones), { minLength: 1, maxLength: 4 })),
-      labels: rarely(fc.constant({ colour: 'red' })),
-      spread: rarely(level),
-      together: rarely(level),
-      ...(bounded && bounds),
-    }),
-  });
-}
+/** `standing` has, by group, the hosts of instances that stay. Their cpus are part of `usedCpus` or of no account. */
+export class BruteForce {
+  constructor({ topology, spec, usedCpus, closed, standing = {} }) {
+    Object.assign(this, { topology, spec, usedCpus, closed, standing });
+    this.hosts = hostAddresses(topology);
+    this.lines = Object.fromEntries(this.hosts.map((host) => [host, pathTo(topology, host)]));
+    this.paths = Object.fromEntries(this.hosts.map((host) => [host, {}]));
+  }
 
-/** A pool, and a slice of `size` groups. */
-export const cases = (size, { bounded = false } = {}) =>
-  topologies.chain((topology) =>
-    fc
-      .array(groups(topology, bounded), { minLength: size, maxLength: size })
-      .map((list) => ({ topology, groups: Object.fromEntries(list.map((group, i) => [`g${i}`, group])) })),
-  );
+  path(a, b) {
+    this.paths[a][b] ??= plainPath(this.topology, a, b);
+    return this.paths[a][b];
+  }
 
-const DEPTHS = { site: 1, rack: 2, host: 3 };
+  availability(hosts, need = 1) {
+    return chanceOf(
+      hosts.map((host) => this.lines[host]),
+      need,
+    );
+  }
 
-function keepsRules(topology, { count, placement }, hosts) {
-  const { within, labels, spread, together, maxDelay, minBandwidth, minAvailability } = placement;
-  const zonesAt = (name) => new Set(hosts.map((host) => host.split('.', DEPTHS[name]).join('.'))).size;
-  const figures = (maxDelay ?? minBandwidth ?? minAvailability) && plainFigures(topology, hosts, 1);
-  return (
-    hosts.length === count &&
-    hosts.every((host) => within?.some((zone) => `${host}.`.startsWith(`${zone}.`)) ?? true) &&
-    hosts.every((host) => !labels || pathTo(topology, host).at(-1).labels.colour === labels.colour) &&
-    (!spread || zonesAt(spread) === count) &&
-    (!together || zonesAt(together) === 1) &&
-    (!maxDelay || figures.delayMs <= Number.parseFloat(maxDelay)) &&
-    (!minBandwidth || figures.bitsPerSecond >= Number.parseFloat(minBandwidth) * 1e9) &&
-    (!minAvailability || figures.availability >= minAvailability - 1e-12)
-  );
-}
+  keepsPath({ maxDelay, minBandwidth }, { delayMs, bitsPerSecond }) {
+    return (
+      (!maxDelay || delayMs <= numberOf(maxDelay) + 1e-9) &&
+      (!minBandwidth || bitsPerSecond >= numberOf(minBandwidth) * 1e9)
+    );
+  }
 
-/** `instances` are pairs of a host and the resources asked of it. */
-const keepsCapacity = (topology, instances) =>
-  instances.every(([host]) =>
-    Object.entries(pathTo(topology, host).at(-1).resources).every(([resource, size]) => {
-      const asked = instances.filter(([other]) => other === host).map(([, each]) => Number.parseFloat(each[resource]));
-      return asked.reduce((a, b) => a + b) <= Number.parseFloat(size);
-    }),
-  );
+  keepsPair(rules, a, b) {
+    const apart = rules.spread ?? rules.apart;
+    return (
+      (!apart || zoneOf(a, apart) !== zoneOf(b, apart)) &&
+      (!rules.together || zoneOf(a, rules.together) === zoneOf(b, rules.together)) &&
+      this.keepsPath(rules, this.path(a, b))
+    );
+  }
 
-export function isValid({ topology, groups }, placement) {
-  const placed = Object.entries(groups).map(([name, group]) => [
-    group,
-    placement.get(name).map((host) => host.address),
-  ]);
-  const instances = placed.flatMap(([group, hosts]) => hosts.map((host) => [host, group.resources]));
-  return placed.every(([group, hosts]) => keepsRules(topology, group, hosts)) && keepsCapacity(topology, instances);
-}
+  isUsable({ resources, placement: { within, labels } }, host) {
+    const has = this.lines[host].at(-1);
+    return (
+      !this.closed.includes(host) &&
+      (within?.some((zone) => isIn(host, zone)) ?? true) &&
+      (!labels || has.labels.colour === labels.colour) &&
+      Object.keys(resources).every((name) => numberOf(resources[name]) <= numberOf(has.resources[name]))
+    );
+  }
 
-const multisets = (items, size) =>
-  size === 0 ? [[]] : items.flatMap((item, i) => multisets(items.slice(i), size - 1).map((rest) => [item, ...rest]));
+  /** No zone that gains an instance ends with two more than another that could be used. */
+  isBalanced(group, added, all) {
+    const { balance, together } = group.placement;
+    const usable = this.hosts.filter(
+      (host) => this.isUsable(group, host) && (!together || zoneOf(host, together) === zoneOf(all[0], together)),
+    );
+    const heldBeside = (host) => countOf(all, (other) => zoneOf(other, balance) === zoneOf(host, balance));
+    return added.every((host) => usable.every((other) => heldBeside(host) <= heldBeside(other) + 1));
+  }
 
-export function canBePlaced({ topology, groups }) {
-  const choices = Object.values(groups).map((group) =>
-    multisets(hostAddresses(topology), group.count)
-      .filter((hosts) => keepsRules(topology, group, hosts))
-      .map((hosts) => hosts.map((host) => [host, group.resources])),
-  );
-  const completes = (instances, [next, ...rest]) =>
-    keepsCapacity(topology, instances) && (!next || next.some((more) => completes([...instances, ...more], rest)));
-  return completes([], choices);
+  keepsGroup(name, added) {
+    const group = this.spec.groups[name];
+    const { balance, minAvailability, need } = group.placement;
+    const all = [...(this.standing[name] ?? []), ...added];
+    return (
+      all.length === group.count &&
+      (added.length === 0 ||
+        (added.every((host) => this.isUsable(group, host)) &&
+          all.every((a, i) => all.slice(i + 1).every((b) => this.keepsPair(group.placement, a, b))) &&
+          (!balance || this.isBalanced(group, added, all)) &&
+          (!minAvailability || this.availability(all, need) >= minAvailability - 1e-14)))
+    );
+  }
+
+  keepsCapacity(added) {
+    const instances = Object.entries(added).flatMap(([name, hosts]) => hosts.map((host) => [host, name]));
+    return instances.every(([host]) =>
+      Object.entries(this.lines[host].at(-1).resources).every(([resource, size]) => {
+        const here = instances.filter(([other]) => other === host);
+        const asked = here.reduce((total, [, name]) => total + numberOf(this.spec.groups[name].resources[resource]), 0);
+        return asked + (resource === 'cpu' ? this.usedCpus[host] : 0) <= numberOf(size);
+      }),
+    );
+  }
+
+  /** Every way through one instance of each stage. */
+  walks([stage, ...later], from) {
+    if (!stage) return [{ delayMs: 0, bitsPerSecond: Number.POSITIVE_INFINITY }];
+    return stage.flatMap((host) => {
+      const hop = this.path(from ?? host, host);
+      return this.walks(later, host).map(({ delayMs, bitsPerSecond }) => ({
+        delayMs: delayMs + hop.delayMs,
+        bitsPerSecond: Math.min(bitsPerSecond, hop.bitsPerSecond),
+      }));
+    });
+  }
+
+  /** Groups that have no hosts yet are left out. */
+  keepsBetween(added) {
+    const { between = [], chains = [] } = this.spec.placement;
+    const hostsOf = (name) => [...(this.standing[name] ?? []), ...(added[name] ?? [])];
+    const keepsTwo = (rule, g, h) => hostsOf(g).every((a) => hostsOf(h).every((b) => this.keepsPair(rule, a, b)));
+    return (
+      between.every((rule) =>
+        rule.groups.every((g, i) => rule.groups.slice(i + 1).every((h) => keepsTwo(rule, g, h))),
+      ) && chains.every((chain) => this.walks(chain.groups.map(hostsOf)).every((walk) => this.keepsPath(chain, walk)))
+    );
+  }
+
+  isValid(added) {
+    return (
+      Object.keys(this.spec.groups).every((name) => this.keepsGroup(name, added[name])) &&
+      this.keepsCapacity(added) &&
+      this.keepsBetween(added)
+    );
+  }
+
+  /** Every list of hosts that keeps the group's own rules. */
+  *choices(name, chosen = [], hosts = this.hosts.filter((host) => this.isUsable(this.spec.groups[name], host))) {
+    const { count, placement } = this.spec.groups[name];
+    if (chosen.length + (this.standing[name]?.length ?? 0) === count) {
+      if (this.keepsGroup(name, chosen) && this.keepsCapacity({ [name]: chosen })) yield chosen;
+      return;
+    }
+    for (const [i, host] of hosts.entries()) {
+      if (!chosen.every((other) => this.keepsPair(placement, other, host))) continue;
+      yield* this.choices(name, [...chosen, host], hosts.slice(i));
+    }
+  }
+
+  canBePlaced() {
+    const [first, ...others] = Object.keys(this.spec.groups);
+    const lists = others.map((name) => [name, [...this.choices(name)]]);
+    const completes = (added, [[name, choices] = [], ...later]) =>
+      this.keepsCapacity(added) &&
+      this.keepsBetween(added) &&
+      (!name || choices.some((hosts) => completes({ ...added, [name]: hosts }, later)));
+    for (const hosts of this.choices(first)) if (completes({ [first]: hosts }, lists)) return true;
+    return false;
+  }
 }

@@ -1,61 +1,30 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { demandsOf } from '../../../src/core/placement/demand.ts';
-import { place, placeGreedily } from '../../../src/core/placement/place.ts';
-import { whyNot } from '../../../src/core/placement/refusal.ts';
-import { Room } from '../../../src/core/zones/room.ts';
-import { ZoneTree } from '../../../src/core/zones/tree.ts';
-import { SEEDED } from '../trees.ts';
-import { canBePlaced, cases, isValid } from './brute-force.ts';
+import { place } from '../../../src/core/placement/place.ts';
+import { checkSeed, SHAPES } from './exactness.ts';
+import { addressesOf, groundOf, group, hostsOf, lab, placed, regular, tally } from './pools.ts';
 
-const groundOf = (topology, open = () => true) => ({ room: new Room(new ZoneTree(topology)), open });
-const freeIn = ({ room }) => room.tree.hosts.map((host) => [room.free(host, 'cpu'), room.free(host, 'memory')]);
-const hostsOf = (...sizes) => sizes.map((cpu, i) => ({ name: `h${i}`, resources: { cpu } }));
-const group = (count, cpu, placement) => ({ count, resources: { cpu }, placement });
-const addressesOf = (placement) => [...placement].sort().map(([, hosts]) => hosts.map(({ address }) => address));
+test.for(SHAPES.filter(({ hosts, counts }) => hosts * counts[0] < 100))(
+  '$name: placed exactly when brute force can, by every rule, and so is a replacement',
+  { timeout: 60_000 },
+  (shape) => {
+    const outcomes = Array.from({ length: 40 }, (_, seed) => checkSeed(shape, seed)).flat();
 
-test.for([
-  ['one group', cases(1)],
-  ['two groups', cases(2)],
-  ['three groups', cases(3)],
-  ['one group with bounds', cases(1, { bounded: true })],
-  ['two groups with bounds', cases(2, { bounded: true })],
-])(
-  'a small slice of %s is placed exactly when it can be, by every rule, and the room is left as it was',
-  ([, arbitrary]) => {
-    const outcomes = new Set();
-    const property = fc.property(arbitrary, (example) => {
-      const [ground, demands] = [groundOf(example.topology), demandsOf(example)];
-      const before = freeIn(ground);
-
-      const placement = place(demands, ground);
-
-      outcomes.add(placement !== undefined);
-      if (placement) expect(isValid(example, placement)).toBe(true);
-      else
-        expect([canBePlaced(example), whyNot(demands, ground)[0].message]).toEqual([
-          false,
-          expect.stringMatching(/\d/),
-        ]);
-      expect(freeIn(ground)).toEqual(before);
-    });
-    fc.assert(property, SEEDED);
-    expect(outcomes.size).toBe(2);
+    expect(outcomes).toEqual(expect.arrayContaining(['placed', 'replaced', 'bounds']));
   },
 );
 
-test('groups that no order packs are placed by backtracking', () => {
+test('groups that no order packs are placed by the search', () => {
   const ground = groundOf({ hosts: hostsOf(7, 7) });
   const demands = demandsOf({ groups: { a: group(2, 3), b: group(4, 2) } });
 
-  expect(placeGreedily(demands, ground)).toBeUndefined();
   expect(addressesOf(place(demands, ground))).toEqual([
     ['h0', 'h1'],
     ['h0', 'h0', 'h1', 'h1'],
   ]);
 });
 
-test('a group too large to backtrack goes first once others have crowded it out', () => {
+test('a large group goes first once others have crowded it out', () => {
   const demands = demandsOf({ groups: { a: group(50, 1), b: group(50, 1, { within: ['h0'] }) } });
 
   expect(addressesOf(place(demands, groundOf({ hosts: hostsOf(50, 50) })))).toEqual([
@@ -78,15 +47,6 @@ test('10,000 instances spread within 1,000 zones look at each of their hosts onc
   expect(new Set(hosts.map((host) => host.split('.')[0]))).toEqual(new Set(within));
 });
 
-const lab = {
-  levels: ['site'],
-  zones: [
-    { name: 'a', delay: '5ms', hosts: hostsOf(4, 4).map((host) => ({ ...host, delay: '1ms' })) },
-    { name: 'b', delay: '5ms', hosts: [{ name: 'h0', resources: { cpu: 2, gpu: 1 } }] },
-    { name: 'empty' },
-  ],
-};
-
 test.for([
   ['spread', { spread: 'site' }, 'a.h1', 'b.h0'],
   ['together', { together: 'site' }, 'b.h0', 'b.h0'],
@@ -100,59 +60,86 @@ test.for([
   ]);
 });
 
-describe('a refusal names the rule that binds, with the numbers', () => {
-  test.for([
-    ['no-hosts', group(1, 1, { within: ['empty'] }), 'there are 0 hosts in empty'],
-    ['no-labelled-host', group(1, 1, { labels: { model: 'T4' } }), '0 hosts in the pool are labelled model=T4'],
-    [
-      'no-driver',
-      group(1, 1),
-      'its image has no entry for the driver of any host in the pool',
-      { drivers: ['process'] },
+describe('the active/backup rule', () => {
+  const host = (name) => ({ name, delay: '1ms', availability: 0.95, resources: { cpu: 1 } });
+  const zone = (name, ms, zones, hosts = []) => ({ name, delay: `${ms}ms`, zones, hosts: hosts.map(host) });
+  const rack = (name, ms) => zone(name, ms, [], ['1', '2']);
+  // After the paper's Figure 2: 1.2 and 1.3.2 are within 10 ms throughout, and 1.1 is not available enough.
+  const figure2 = {
+    zones: [
+      zone('1', 0, [
+        { ...zone('1', 9, [rack('1', 1), rack('2', 1), rack('3', 1), rack('4', 1)]), availability: 0.98 },
+        zone('2', 9, [rack('1', 3), rack('2', 3), rack('3', 3)]),
+        zone('3', 9, [zone('1', 8, [], ['1']), rack('2', 8)]),
+      ]),
     ],
-    ['no-runner', group(1, 1), 'no runner is serving its hosts in the pool', { open: () => false }],
-    ['no-room', group(1, 3, { within: ['b'] }), 'needs 3 cpu on one host in b; the most free on any is 2 cpu'],
-    [
-      'no-room',
-      { resources: { cpu: 3, gpu: 1 } },
-      'needs 3 cpu, 1 gpu on one host in the pool; none of 3 hosts has all of that free',
-    ],
-    ['no-room', group(3, 3), 'needs 3 × (3 cpu) in the pool; there is room for 2'],
-    [
-      'spread',
-      group(3, 1, { spread: 'site' }),
-      'needs 3 × (1 cpu) in the pool, each in its own site; there is room in 2',
-    ],
-    [
-      'together',
-      group(9, 1, { together: 'site' }),
-      'needs 9 × (1 cpu) in the pool, all in one site; the best has room for 8',
-    ],
-    ['bounds', group(2, 4, { maxDelay: '1ms' }), 'there is no way to meet maxDelay 1ms'],
-    [
-      'bounds',
-      group(50, '100m', { maxDelay: '1ms' }),
-      'the search gave up without finding a way to meet maxDelay 1ms, though there may be one',
-    ],
-  ])('%s: %j', ([code, g, message, { drivers, open } = {}]) => {
-    const [demands, ground] = [
-      demandsOf({ groups: { g } }).map((demand) => ({ ...demand, drivers })),
-      groundOf(lab, open),
-    ];
+  };
+  const pair = { groups: { g: group(2, 1, { maxDelay: '10ms', minAvailability: 0.99 }) } };
+  const closing =
+    (...zones) =>
+    ({ address }) =>
+      !zones.some((each) => `${address}.`.startsWith(`${each}.`));
 
-    expect(place(demands, ground)).toBeUndefined();
-    expect(whyNot(demands, ground)).toEqual([{ code, message: `group g: ${message}` }]);
+  test.for([
+    ['two children of the largest subtree that complies', [], ['1.2.1', '1.2.2']],
+    ['another child where one refuses', ['1.2.2'], ['1.2.1', '1.2.3']],
+    ['the next subtree where too few are left', ['1.2.1', '1.2.2', '1.2.3.1'], ['1.3.2.1', '1.3.2.2']],
+  ])('it takes %s', ([, closed, zones]) => {
+    expect(placed(pair, groundOf(figure2, closing(...closed))).g.zones).toEqual(zones);
+  });
+
+  test('where no whole subtree complies, it finds the one pair that does among 10,000 hosts', () => {
+    const good = ['s7.r3.h11', 's7.r20.h5'];
+    const topology = regular([10, 25, 40], (address) => ({ availability: good.includes(address) ? 0.999 : 0.9 }));
+
+    const { g } = placed(
+      { groups: { g: group(2, 1, { maxDelay: '2ms', minAvailability: 0.99999 }) } },
+      groundOf(topology),
+    );
+
+    expect([g.hosts, g.zones]).toEqual([good, good]);
+  });
+});
+
+describe('large groups', () => {
+  const shaky = regular([10, 25, 40], () => ({ availability: 0.999 }), { availability: 0.9999 });
+
+  test('5,003 instances are balanced over 10 sites', () => {
+    const { g } = placed({ groups: { g: group(5003, 1, { balance: 'site' }) } }, groundOf(shaky));
+
+    expect(tally(g.zones)).toEqual([501, 501, 501, ...Array(7).fill(500)]);
   });
 
   test.for([
-    [group(2, 3), 'there is no way to fit all (12 cpu) at once'],
-    [
-      group(60, '100m'),
-      'the search gave up without finding a way to fit all (12 cpu) at once, though there may be one',
-    ],
-  ])('groups-compete: twice %j', ([g, message]) => {
-    expect(whyNot(demandsOf({ groups: { a: g, b: g } }), groundOf(lab))).toEqual([
-      { code: 'groups-compete', message: `each group fits alone, but ${message}` },
-    ]);
+    [12, 10, '99.999%', '20ms'],
+    [12, 10, '99.98%', '2ms'],
+    [100, 85, '99.999%', '20ms'],
+    [1000, 950, '99.9%', '2ms'],
+  ])('%i instances of which %i are up %s of the time, within %s', ([count, need, minAvailability, maxDelay]) => {
+    const { g } = placed({ groups: { g: group(count, 1, { need, minAvailability, maxDelay }) } }, groundOf(shaky));
+
+    expect(g.availability).toBeGreaterThanOrEqual(Number.parseFloat(minAvailability) / 100);
+    expect(g.delayMs).toBeLessThanOrEqual(Number.parseFloat(maxDelay));
+  });
+
+  test('3,000 instances within a delay pass over the distant host that heads each rack', () => {
+    const topology = regular([3, 25, 40], (address) => (address.endsWith('.h0') ? { delay: '3ms' } : {}));
+
+    expect(placed({ groups: { g: group(3000, 1, { maxDelay: '2ms' }) } }, groundOf(topology)).g.delayMs).toBeCloseTo(
+      1.2,
+    );
+  });
+
+  test('two groups of 1,500 stay in different racks of the one site that has room for both', () => {
+    const topology = regular([6, 25, 40], (address) => (address.startsWith('s4') ? {} : { resources: { cpu: 2 } }));
+    const between = [{ groups: ['a', 'b'], apart: 'rack', maxDelay: '2ms' }];
+
+    const { a, b } = placed(
+      { groups: { a: group(1500, 1), b: group(1500, 1) }, placement: { between } },
+      groundOf(topology),
+    );
+
+    expect(a.zones.filter((zone) => b.zones.includes(zone))).toEqual([]);
+    expect([...a.hosts, ...b.hosts].filter((host) => !host.startsWith('s4.'))).toEqual([]);
   });
 });

@@ -1,0 +1,177 @@
+import { sum } from '../../model/records.ts';
+import { chanceOf } from '../zones/figures.ts';
+import { inSeries, keeps, NO_LINK } from '../zones/paths.ts';
+import { summaryOf } from '../zones/summary.ts';
+import { ancestorAt, type Host, holds, type Link, type Zone } from '../zones/tree.ts';
+import type { Barrier, Finder } from './finder.ts';
+import { boundsPaths, type Group, isInside, ownTie } from './group.ts';
+import { functionNamed } from './plugins/by-name.ts';
+import type { PlacementFunction } from './plugins/function.ts';
+import { spread } from './plugins/spread.ts';
+import { type Bound, CHANCE_SLACK, isMet } from './rules.ts';
+import type { Seating } from './seating.ts';
+import { complyingSubtrees, wantsSubtree } from './subtrees.ts';
+
+// The demand-aware stage: it is given zones, and finds hosts in them or says that it cannot.
+
+/** What the two stages exchange: so many instances of a group are to go in this zone. */
+export interface Part {
+  group: Group;
+  zone: Zone;
+  count: number;
+}
+
+/** A host for each new instance, by group. */
+export type Placement = Map<string, Host[]>;
+
+/** Zones tried for one group, of those that a function proposes, and of the subtrees that comply. */
+const MOST_CHOICES = 256;
+/** Instances seated, over all the orders of groups that are tried. */
+const MOST_SEATS = 100_000;
+
+const functionOf = ({ demand }: Group): PlacementFunction => functionNamed(demand.slice?.function);
+
+/** Whether `works` for one of the first few `choices`. */
+function anyOf(choices: Iterable<Zone>, works: (zone: Zone) => boolean): boolean {
+  let tried = 0;
+  for (const zone of choices) {
+    if (works(zone)) return true;
+    if (++tried === MOST_CHOICES) break;
+  }
+  return false;
+}
+
+/** Seats `count` instances on `hosts`, or none. */
+function seat(seating: Seating, group: Group, count: number, hosts: Iterable<Host>): boolean {
+  const before = seating.size;
+  for (const host of hosts) {
+    seating.add(group, host);
+    if (seating.size === before + count) return true;
+  }
+  seating.rewind(before);
+  return false;
+}
+
+/** A greedy fill that keeps meeting hosts that are too far away began badly, and the search does better. */
+const finderFor = (seating: Seating, { group, count }: Part): Finder => seating.finder(group, 8 + 2 * count);
+
+/** Bars the hosts that are more than half of `bound` from the top of `scope`. */
+const outlying =
+  (scope: Zone, bound: Link): Barrier =>
+  (host) => {
+    let down = NO_LINK;
+    for (let depth = scope.depth + 1; depth <= host.depth; depth++) {
+      const zone = ancestorAt(host, depth);
+      down = inSeries(down, zone.uplink);
+      const path = inSeries(down, summaryOf(zone).nearest);
+      if (!keeps(inSeries(path, path), bound)) return zone;
+    }
+    return undefined;
+  };
+
+function seatPart(seating: Seating, part: Part): boolean {
+  const { group, count } = part;
+  const anchor = seating.anchorOf(group) ?? part.zone;
+  if (!holds(anchor, part.zone) && !holds(part.zone, anchor)) return false;
+  const zone = holds(anchor, part.zone) ? part.zone : anchor;
+  // Instances that may fail one by one should not share a host.
+  const scatters = group.minAvailability > 0 && count > 1 && group.need < group.demand.count;
+  const { hosts } = scatters ? spread : functionOf(group);
+  const tie = ownTie(group);
+  const seatBy = (finder: Finder, scope: Zone): boolean => seat(seating, group, count, hosts(finder, scope));
+  // One outlying host, taken early, can put all others out of reach.
+  const seatIn = (scope: Zone): boolean =>
+    seatBy(finderFor(seating, part), scope) ||
+    (count > 2 && boundsPaths(tie) && seatBy(finderFor(seating, part).barring(outlying(scope, tie)), scope));
+  const { together } = tie;
+  if (isInside(zone, together)) return seatIn(zone);
+
+  const tried = new Set<Zone>();
+  const untried = seating.finder(group).barring((host) => {
+    const scope = ancestorAt(host, together);
+    return tried.has(scope) ? scope : undefined;
+  });
+  for (const host of hosts(untried, zone)) {
+    if (seatIn(ancestorAt(host, together))) return true;
+    tried.add(ancestorAt(host, together));
+  }
+  return false;
+}
+
+/** One instance in each of some children of `subtree`. */
+function seatInChildren(seating: Seating, part: Part): boolean {
+  const { group, zone, count } = part;
+  const finder = finderFor(seating, part).barring((host) => {
+    const child = ancestorAt(host, zone.depth + 1);
+    return used.has(child) ? child : undefined;
+  });
+  const used = new Set<Zone>();
+  function* hosts(): Generator<Host> {
+    for (const host of functionOf(group).hosts(finder, zone)) {
+      used.add(ancestorAt(host, zone.depth + 1));
+      yield host;
+    }
+  }
+  return seat(seating, group, count, hosts());
+}
+
+function isAvailable(seating: Seating, group: Group): boolean {
+  if (group.minAvailability === 0 || group.demand.count === 0) return true;
+  const hosts = seating.hostsOf(group);
+  seating.steps += hosts.length * (5 + group.need / 20);
+  return chanceOf(hosts, group.need) >= group.minAvailability - CHANCE_SLACK;
+}
+
+/** Seats a whole group: in a zone that its function proposes if it can, and by the active/backup rule if that applies. */
+function seatGroup(seating: Seating, group: Group): boolean {
+  const { count } = group.demand;
+  const before = seating.size;
+  const seatIn = (zone: Zone): boolean => {
+    const subtrees = wantsSubtree(group) ? complyingSubtrees(seating.finder(group), zone) : [];
+    if (anyOf(subtrees, (subtree) => seatInChildren(seating, { group, zone: subtree, count }))) return true;
+    if (seatPart(seating, { group, zone, count }) && isAvailable(seating, group)) return true;
+    seating.rewind(before);
+    return false;
+  };
+  return anyOf(functionOf(group).zones?.(group, seating) ?? [], seatIn) || seatIn(seating.ground.room.tree.root);
+}
+
+/** The full seating as a placement, if it keeps the bounds from end to end of `chains`. */
+function placementOf(seating: Seating, chains: readonly Bound[]): Placement | undefined {
+  const hostsOf = (name: string): Host[] =>
+    seating.groups.flatMap((group) => (group.demand.group === name ? seating.hostsOf(group) : []));
+  seating.steps += 10 * chains.length * seating.size;
+  if (!chains.every((chain) => isMet(chain, hostsOf))) return undefined;
+  return new Map(seating.groups.map((group) => [group.demand.group, seating.addedTo(group)]));
+}
+
+/** Lets each group choose in turn. One that others crowded out goes first in the next try. */
+export function fillGreedily(seating: Seating, chains: readonly Bound[]): Placement | undefined {
+  const { groups } = seating;
+  let order = ((groups[0] && functionOf(groups[0]).order?.(groups)) ?? groups).filter(({ demand }) => demand.count > 0);
+  const mostTries = Math.min(2 * order.length, MOST_SEATS / sum(order.map(({ demand }) => demand.count)));
+  for (let tries = 0; tries <= mostTries; tries++) {
+    try {
+      const crowdedOut = order.find((group) => !seatGroup(seating, group));
+      if (!crowdedOut) return placementOf(seating, chains);
+      if (crowdedOut === order[0]) break;
+      order = [crowdedOut, ...order.filter((group) => group !== crowdedOut)];
+    } finally {
+      seating.rewind(0);
+    }
+  }
+  return undefined;
+}
+
+/** Hosts in the zones of `parts` that keep every rule. Where all the zones are hosts, it only checks them. */
+export function fillParts(seating: Seating, parts: readonly Part[], chains: readonly Bound[]): Placement | undefined {
+  try {
+    // The part with the least choice goes first.
+    const isSeated = parts.toSorted((a, b) => b.zone.depth - a.zone.depth).every((part) => seatPart(seating, part));
+    return isSeated && seating.groups.every((group) => isAvailable(seating, group))
+      ? placementOf(seating, chains)
+      : undefined;
+  } finally {
+    seating.rewind(0);
+  }
+}
