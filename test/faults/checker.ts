@@ -299,6 +299,13 @@ export class Checker {
     this.#redeemed.add(`${uid}.${attempt}`);
   }
 
+  imported({ project, user }, source) {
+    this.#expect(
+      this.#accounts.get(`${project}/${user}`)?.imported?.sources.includes(source),
+      () => `an acknowledged import for ${user} is not in the ledger`,
+    );
+  }
+
   configured({ kind, spec }, outcome, reason) {
     if (outcome !== 'updated' || reason || kind === 'Variables') return;
     this.#expect(
@@ -346,8 +353,18 @@ export class Checker {
         () => `${titleOf(item)} shows ${shown}, and the ledger has ${recorded}`,
       );
     }
+    const tallies = this.store.scan('documents').flatMap(({ tally }) => (tally ? [this.read(tally)] : []));
     for (const key of new Set([...this.#accounts.keys(), ...this.#owed.keys()])) {
-      const [{ total: charged = 0, rate = 0 } = {}, owed = 0] = [this.#accounts.get(key), this.#owed.get(key)];
+      const [{ total: all = 0, rate = 0, imported } = {}, owed = 0] = [this.#accounts.get(key), this.#owed.get(key)];
+      const charged = all - total([...new Set(imported?.sources)].map(Number));
+      const days = tallies.flatMap(({ project, user, days }) =>
+        `${project}/${user}` === key ? Object.values(days) : [],
+      );
+      const reported = total(days.map(({ usage }) => usage));
+      this.#expect(
+        Math.abs(reported - owed) < 1e-6,
+        () => `${key} is reported with ${reported} cpu-seconds for ${owed} of leases`,
+      );
       this.#expect(
         rate === 0 && Math.abs(charged - owed) < 1e-6,
         () => `${key} was charged ${charged} cpu-seconds for ${owed} of leases`,

@@ -209,6 +209,23 @@ export class Person {
     return `${logs.filter(({ text }) => text).length} of ${logs.length}`;
   }
 
+  /** A source is named after its usage, so that the checker can tell what an account should have. */
+  async importUsage() {
+    const [usage, member] = [this.world.pick([10, 200]), this.world.pick(MEMBERS)];
+    const send = () => this.client.importUsage({ source: String(usage), accounts: [{ ...member, usage }] });
+    const taken = await Promise.all([send(), send()]);
+    this.checker.imported(member, String(usage));
+    return `${usage} for ${member.user}, twice: ${taken}`;
+  }
+
+  async readUsage() {
+    const [{ users }, { projects }] = [await this.client.shares(), await this.client.quotas()];
+    const rows = [...users, ...projects, ...(await this.client.usage({ period: 'day' }))];
+    const seen = new Set(rows.map(({ project }) => project));
+    this.world.expect(seen.size === 1, () => `a member sees ${[...seen]}`);
+    return `${rows.length} rows`;
+  }
+
   async runDoctor() {
     return (await this.client.health()).findings.flatMap(({ check, healthy }) => (healthy ? [] : [check])).join();
   }
@@ -283,6 +300,7 @@ export const MEMBER_DEEDS = [
   'redeemTwice',
   'explainSlice',
   'readLogs',
+  'readUsage',
 ];
 export const HOST_DEEDS = ['cordon', 'drain', 'drain', 'uncordon', 'uncordon', 'uncordon', 'removeHost'];
 export const OPERATOR_DEEDS = [
@@ -293,5 +311,6 @@ export const OPERATOR_DEEDS = [
   'changePolicy',
   'changeTopology',
   'runDoctor',
+  'importUsage',
   'backUpAndRestore',
 ];
