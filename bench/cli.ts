@@ -15,8 +15,15 @@ type Child = ChildProcessByStdio<Writable, Readable, null>;
 /** Runs a command to its end, and gives its JSON. Any exit code but 0 throws. */
 export type Cli = <T>(args: string[], input?: unknown) => Promise<T>;
 
+export interface Stack {
+  url: string;
+  /** An operator's. */
+  token: string;
+  folder: string;
+}
+
 /** Runs `work` against an embedded stack of its own, in a scratch folder that is also its HOME. */
-export async function withStack<T>(work: (cli: Cli) => Promise<T>): Promise<T> {
+export async function withStack<T>(work: (cli: Cli, stack: Stack) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), 'fairslice-bench-'));
   const env = { PATH: process.env.PATH, HOME: folder };
   const start = (args: string[]): Child =>
@@ -35,7 +42,7 @@ export async function withStack<T>(work: (cli: Cli) => Promise<T>): Promise<T> {
     for await (const line of createInterface(server.stdout)) {
       const { url, token } = JSON.parse(line);
       Object.assign(env, { FAIRSLICE_URL: url, FAIRSLICE_TOKEN: token });
-      return await work(cli);
+      return await work(cli, { url, token, folder });
     }
     throw new Error('fairslice up did not start');
   } finally {

@@ -89,6 +89,8 @@ export class Account {
     lines: [] as ({ level: string; message: string } & LogFields)[],
     metrics: [] as string[],
   };
+  /** The zones whose runners cannot reach the stack. */
+  readonly cutOff = new Set<string>();
   /** Invocations that the quota turned away. */
   throttles = 0;
   #running = 0;
@@ -110,9 +112,11 @@ export class Account {
     return account;
   }
 
-  client(token: string): Client {
-    const transport = directTransport(
-      (event) => this.invoke('api', event).catch(() => GATEWAY_FAILURE) as Promise<APIGatewayProxyResult>,
+  client(token: string, isCutOff = (): boolean => false): Client {
+    const transport = directTransport((event) =>
+      isCutOff()
+        ? Promise.reject(new Error('no route'))
+        : (this.invoke('api', event).catch(() => GATEWAY_FAILURE) as Promise<APIGatewayProxyResult>),
     );
     return new Client({ transport, token, clock: this.clock });
   }
@@ -127,7 +131,9 @@ export class Account {
     const { clock } = this;
     const nothing = async (): Promise<void> => {};
     const runner = await Runner.open({
-      client: this.client((await operator.createToken({ role: 'runner', zone: zone || undefined })).token),
+      client: this.client((await operator.createToken({ role: 'runner', zone: zone || undefined })).token, () =>
+        this.cutOff.has(zone),
+      ),
       journal: { read: async () => ({ leases: [] }), write: nothing, clear: nothing },
       drivers: { simulated: new SimulatedDriver() },
       zone,
