@@ -130,7 +130,7 @@ class JobTable {
   #known<T>(row: Row, use: Use, parse: (cell: string, column: Column) => T): T | undefined {
     const [column, cell] = [this.columns.get(use), this.#cell(row, use)];
     try {
-      return column && !isUnknown(cell) ? parse(cell, column) : undefined;
+      return column && !isUnknown(cell) ? parse(cell.normalize('NFKC'), column) : undefined;
     } catch (error) {
       throw error instanceof QuantityError ? fault(error.message, row.line, column?.heading) : error;
     }

@@ -72,6 +72,12 @@ test("a trace's text stays text in the schedule and in the report, which fetches
   expect(read('odd.html')).not.toMatch(/NaN|undefined/);
 });
 
+test('a name that is spelt otherwise than in the files is pointed out', async () => {
+  const input = 'id,submit,project,user,duration\n1,0,Physics,ana,60\n2,0,physics,Ana,60\n3,0,biology,anyone,60\n';
+  const { stderr } = await box.run(['simulate', '-', '-f', EXAMPLE], { input });
+  expect(stderr).toBe('Not declared, so with one share each: project Physics, user physics/Ana.\n');
+});
+
 test('a trace of which nothing starts has figures of 0, and a report', async () => {
   const input = 'id,submit,project,user,duration,gpu\n1,0,p,u,60,1\n';
   const { json } = await box.run(['simulate', '-', '-f', EXAMPLE, '--report', 'none.html', '--json'], { input });

@@ -5,11 +5,15 @@ import type { Trace } from '../../core/simulation/trace.ts';
 import type { DecimalMark } from '../../import/inventory.ts';
 import { parseTrace } from '../../import/traces.ts';
 import { type Document, ofKind } from '../../model/documents.ts';
+import { hasMember } from '../../model/kinds/project.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { readDocuments } from '../document-files.ts';
 import { BadInput } from '../exit.ts';
 import { inFile } from '../in-file.ts';
+import { note } from '../output.ts';
 import { fileError, readText } from '../text-files.ts';
+
+const MOST_NAMED = 8;
 
 export async function readTrace(path: string, decimalMark?: DecimalMark): Promise<Trace> {
   const text = await readText(path);
@@ -37,6 +41,22 @@ function impliedTopology(path: string, { cpus }: Trace, documents: readonly Docu
   return plainTopology(named ?? 'pool', cpus);
 }
 
+/** The trace's names that the files leave out, where they list others: a slip of spelling would pass unseen. */
+function undeclaredNotes({ entries }: Trace, documents: readonly Document[]): string[] {
+  const declared = new Map(ofKind(documents, 'Project').map(({ metadata, spec }) => [metadata.name, spec]));
+  if (declared.size === 0) return [];
+  const strangers = entries.flatMap(({ project, user }) => {
+    const spec = declared.get(project);
+    if (!spec) return [`project ${project}`];
+    return hasMember(spec, user) ? [] : [`user ${project}/${user}`];
+  });
+  const names = [...new Set(strangers)];
+  const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : '';
+  return names.length > 0
+    ? [`Not declared, so with one share each: ${names.slice(0, MOST_NAMED).join(', ')}${more}.`]
+    : [];
+}
+
 /** The pool to simulate: what the files say of it, and what the trace at `path` implies for the rest. */
 export async function readSetup(files: readonly string[], path: string, trace: Trace): Promise<Document<PoolKind>[]> {
   const read = files.length > 0 ? await readDocuments(files) : undefined;
@@ -53,5 +73,6 @@ export async function readSetup(files: readonly string[], path: string, trace: T
     .problems()
     .filter(({ document }) => documents[document] && describesPool(documents[document]));
   if (read && problems.length > 0) throw read.locate(problems);
+  for (const line of undeclaredNotes(trace, documents)) note(line);
   return all.filter(describesPool);
 }
