@@ -27,13 +27,13 @@ const untilMsOf = (time: string): number =>
   parseTime(valid(field.duration, /^[\d.]+$/.test(time) ? `${time}s` : time, '--until'));
 
 /** The bar is drawn only where standard error is a terminal. */
-async function withProgress<T>(jobs: number, work: (onProgress: (done: number) => void) => T): Promise<T> {
+async function withProgress<T>(work: (onProgress: (part: number) => void) => T): Promise<T> {
   const { SingleBar } = await import('cli-progress');
-  const format = '{bar} {percentage}%  {value} of {total} jobs  {duration_formatted}';
+  const format = '{bar} {percentage}%  {duration_formatted}';
   const bar = new SingleBar({ format, barsize: 30, clearOnComplete: true, linewrap: true });
-  bar.start(jobs, 0);
+  bar.start(1, 0);
   try {
-    return work((done) => bar.update(done));
+    return work((part) => bar.update(part));
   } finally {
     bar.stop();
   }
@@ -48,8 +48,7 @@ async function simulateTrace(path: string, flags: Flags, command: Command): Prom
   const setup = await readSetup(files, path, trace);
   for (const line of trace.notes) note(line);
 
-  const { entries } = trace;
-  const outcome = await withProgress(entries.length, (onProgress) => simulate(entries, setup, { untilMs, onProgress }));
+  const outcome = await withProgress((onProgress) => simulate(trace.entries, setup, { untilMs, onProgress }));
   const results = resultsOf(outcome);
   for (const skipped of outcome.skipped) note(skippedLine(skipped));
   if (schedule) await writeOutput(schedule, scheduleCsv(outcome.runs));

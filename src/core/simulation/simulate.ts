@@ -1,4 +1,5 @@
 import { API_VERSION, type Document } from '../../model/documents.ts';
+import type { SliceSpec } from '../../model/kinds/slice.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Reason } from '../../model/problems.ts';
 import { DAY, parseAmounts } from '../../model/quantity.ts';
@@ -13,8 +14,8 @@ import { creation, VirtualPool } from './virtual-pool.ts';
 export interface SimulationOptions {
   /** Stops this long after the first submission. */
   untilMs?: number;
-  /** Told how many jobs have started or been skipped so far. */
-  onProgress?(decided: number): void;
+  /** Told what part of the work is done. */
+  onProgress?(part: number): void;
 }
 
 /** Why an entry would not get as far as the scheduler. */
@@ -33,12 +34,17 @@ function whyUnusable({ submitAt, runtimeMs = 0, durationMs = 0, count = 0, resou
   return undefined;
 }
 
+/** Equal jobs share one spec, and so all that the scheduler has worked out about it. */
+function specOf({ durationMs, count, resources }: Job, specs: Map<string, SliceSpec>): SliceSpec {
+  const spec = { duration: `${durationMs}ms`, groups: { main: { count, resources } } };
+  return ensure(specs, JSON.stringify(spec), () => spec);
+}
+
 /** A slice's uid is its job's place in line, padded, since uids break ties of age as text. */
-function submission(job: Job, index: number): DocumentInput {
+function submission(job: Job, index: number, specs: Map<string, SliceSpec>): DocumentInput {
   const uid = String(index).padStart(9, '0');
   const metadata = { name: uid, project: projectName(job.project), owner: job.user };
-  const spec = { duration: `${job.durationMs}ms`, groups: { main: { count: job.count, resources: job.resources } } };
-  return creation({ apiVersion: API_VERSION, kind: 'Slice', metadata, spec }, uid, job.submitAt);
+  return creation({ apiVersion: API_VERSION, kind: 'Slice', metadata, spec: specOf(job, specs) }, uid, job.submitAt);
 }
 
 function factsOf({ tree, projects, policy }: PoolState): PoolFacts {
@@ -82,14 +88,15 @@ export function simulate(
     },
   });
 
+  const specs = new Map<string, SliceSpec>();
   // Once every job is decided, the ends that are left can change nothing.
   for (let next = 0; decided < entries.length; ) {
     const now = Math.min(jobs[next]?.submitAt ?? Number.POSITIVE_INFINITY, pool.nextAt);
     if (now >= stopAt) break;
     const submitted: DocumentInput[] = [];
-    for (let job = jobs[next]; job?.submitAt === now; job = jobs[++next]) submitted.push(submission(job, next));
+    for (let job = jobs[next]; job?.submitAt === now; job = jobs[++next]) submitted.push(submission(job, next, specs));
     pool.advance(now, submitted);
-    onProgress?.(decided);
+    onProgress?.(Math.max(decided / entries.length, (now - beganAt) / untilMs));
   }
   const queued = [...pool.state.slices.values()].filter(({ phase }) => phase === 'Queued').map(jobOf);
   return { pool: factsOf(pool.state), jobs: entries.length, runs, skipped: [...skipped.values()], queued };

@@ -1,18 +1,14 @@
 import { PriorityQueue } from 'js-sdsl';
 import type { Document } from '../../model/documents.ts';
 import { DRIVERS } from '../../model/fields.ts';
-import type { Ranking, SliceRecord } from '../../model/ledger.ts';
-import { TASKS } from '../../model/manifest.ts';
-import { SECOND } from '../../model/quantity.ts';
+import type { SliceRecord } from '../../model/ledger.ts';
 import type { Statement } from '../../model/runners.ts';
-import { rank } from '../fair-share/ranking.ts';
 import { type Context, Draft } from '../pool/draft.ts';
 import { PoolState } from '../pool/state.ts';
 import { runCycle } from '../scheduler/cycle.ts';
 import type { DocumentInput, Input, PoolKind, RunnerInput } from '../scheduler/inputs.ts';
 import { takeReport } from '../scheduler/reports.ts';
 
-const RANK_EVERY_MS = TASKS.priority.every.deployed * SECOND;
 const RUNNER = 'simulation';
 
 export const creation = (document: Document<PoolKind>, uid: string, createdAt: number): DocumentInput => ({
@@ -39,8 +35,8 @@ const statementsOn = ({ uid, instances }: SliceRecord, stated: Omit<Statement, '
   instances.map(({ serial }) => ({ uid, serial, ...stated }));
 
 /**
- * The live scheduler in virtual time, with stand-ins for its neighbours: one runner for the whole pool that
- * starts and stops instances at once, and a `priority` function that keeps its deployed schedule.
+ * The live scheduler in virtual time, with one runner for the whole pool that starts and stops instances at once.
+ * No ranking is published: without one a cycle reads the accounts, which differ from it by under a minute's decay.
  */
 export class VirtualPool {
   readonly state = new PoolState();
@@ -50,10 +46,10 @@ export class VirtualPool {
 
   constructor(
     setup: readonly Document<PoolKind>[],
-    private readonly beganAt: number,
+    beganAt: number,
     private readonly observer: Observer,
   ) {
-    this.#context = { seq: 1, now: beganAt, images: new Map(), ranking: undefined };
+    this.#context = { seq: 1, now: beganAt, images: new Map(), ranking: undefined, keep: true };
     this.#settle([this.#runner([]), ...setup.map((document) => creation(document, document.metadata.name, beganAt))]);
   }
 
@@ -65,7 +61,6 @@ export class VirtualPool {
   /** Moves to `now`, which is no later than `nextAt`, and decides all that can be decided then. */
   advance(now: number, submitted: readonly DocumentInput[]): void {
     this.#context.now = now;
-    this.#publishRanking();
     const statements: Statement[][] = [];
     for (let stop = this.#stops.top(); stop && stop.at <= now; stop = this.#stops.top()) {
       const exit = now < (stop.slice.lease?.endsAt ?? 0) && { exited: true, exitCode: 0 };
@@ -81,29 +76,11 @@ export class VirtualPool {
     return { type: 'runner', id: RUNNER, zone: '', drivers: [...DRIVERS], epoch: 1, heardAt: now, report };
   }
 
-  /** The ranking of the last tick, from the accounts as they stood then. It is worked out only if a cycle reads it. */
-  #publishRanking(): void {
-    const { now, ranking, seq } = this.#context;
-    const at = now - ((now - this.beganAt) % RANK_EVERY_MS);
-    if (ranking?.at === at) return;
-    const { projects, policy } = this.state;
-    const accounts = new Map(this.state.accounts);
-    let users: Ranking['users'] | undefined;
-    this.#context.ranking = {
-      version: seq,
-      at,
-      get users() {
-        users ??= rank(projects, accounts, at, policy);
-        return users;
-      },
-    };
-  }
-
   /** A cycle that runs out of budget is followed by another at the same instant. */
   #settle(inputs: readonly Input[]): void {
     const { now } = this.#context;
     for (let left = inputs, more = true; more; ) {
-      const request = { ...this.#context, inputs: left, sightings: new Map(), hasTime: () => true, keep: true };
+      const request = { inputs: left, sightings: new Map(), hasTime: () => true, ...this.#context };
       const { changes, verdicts, nextDeadline, faults } = runCycle(this.state, request);
       if (faults.length > 0) throw faults[0];
       this.#context.seq++;
@@ -125,9 +102,7 @@ export class VirtualPool {
     for (const slice of granted) this.#stops.push({ at: this.observer.granted(slice), slice });
     const { now, seq } = this.#context;
     const statements = granted.flatMap((slice) => statementsOn(slice, { state: 'running', startedAt: now }));
-    Draft.over(this.state, { ...this.#context, keep: true }, (draft) =>
-      takeReport(draft, RUNNER, { number: seq, statements }),
-    );
+    Draft.over(this.state, this.#context, (draft) => takeReport(draft, RUNNER, { number: seq, statements }));
     this.#context.seq++;
     return granted;
   }
