@@ -84,6 +84,8 @@ export class PoolState {
   /** The uids of the first slices whose deadline has come. */
   dueSlices(now: number, most: number): string[] {
     const uids: string[] = [];
+    // Most cycles have none, and starting to iterate costs far more than this look.
+    if ((this.nextDeadline ?? now) > now) return uids;
     for (const [at, uid] of this.#deadlines) {
       if (at > now || uids.length >= most) break;
       uids.push(uid);
