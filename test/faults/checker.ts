@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
+import { AllowanceChecker } from './allowances.ts';
 import { SeatChecker } from './seats.ts';
 
 // The judge of a simulation. It imports nothing from the product: it knows the stored formats, and sees
@@ -13,6 +14,7 @@ const isHeld = ({ phase }) => phase !== 'Ended' && phase !== 'Failed';
 const cpusOf = ({ group }) => Number(group.slice('cpu'.length));
 const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const titleOf = ({ project, name, uid }) => `${project}/${name} (${uid.slice(0, 4)})`;
+const byScope = (gates) => new Map(gates.map((gate) => [gate.project ?? '', gate]));
 const plain = (value) => JSON.parse(JSON.stringify(value));
 
 export class Checker {
@@ -23,7 +25,7 @@ export class Checker {
   /** By zone. */
   holders = new Map();
   #hosts = new Map();
-  #largestPool = 0;
+  #gatesAt = new Map();
   #accounts = new Map();
   #hashes = new Map();
   #liveAt = new Map();
@@ -41,7 +43,7 @@ export class Checker {
   #redeemed = new Set();
 
   constructor(world, quotas) {
-    Object.assign(this, { world, quotas, seats: new SeatChecker(world) });
+    Object.assign(this, { world, quotas, seats: new SeatChecker(world), allowances: new AllowanceChecker(world) });
   }
 
   #expect(holds, describe) {
@@ -66,6 +68,7 @@ export class Checker {
   written(table, before, after) {
     if (table === 'ledger' && /^\d+$/.test(after?.sk)) this.#entryWritten(after);
     else if (table === 'ledger' && after?.sk === 'checkpoint') this.#checkpointWritten(after);
+    else if (table === 'ledger' && after?.sk === 'gates') this.#gatesCopied(after);
     else if (after?.kind === 'Slice' && after.status && after.statusSeq !== before?.statusSeq)
       this.#statusWritten(after);
   }
@@ -96,6 +99,8 @@ export class Checker {
       this.#receipts.add(id);
     }
     this.seats.entry(entry, this.slices);
+    this.allowances.entry(entry, this.slices);
+    this.#gatesAt.set(seq, new Map(this.allowances.gates));
     const hostsFirst = entry.changes.toSorted((a, b) => Number(b.type === 'topology') - Number(a.type === 'topology'));
     for (const change of hostsFirst) this.#take(change, entry.at);
     const live = [...this.slices.values()].filter((slice) => !isFinal(slice.phase) || slice.instances.some(isHeld));
@@ -118,7 +123,6 @@ export class Checker {
     this.#hosts = new Map(
       change.spec.zones.flatMap((zone) => zone.hosts.map((host) => [`${zone.name}.${host.name}`, host])),
     );
-    this.#largestPool = Math.max(this.#largestPool, total([...this.#hosts.values()].map((host) => host.resources.cpu)));
   }
 
   #takeSlice(slice, at) {
@@ -178,6 +182,18 @@ export class Checker {
       isDeepStrictEqual(byUid(kept), byUid(this.#liveAt.get(seq) ?? [])),
       () => `checkpoint ${seq} differs from the ledger`,
     );
+    const gates = this.read(body).changes.flatMap(({ gate }) => gate ?? []);
+    this.#expect(
+      isDeepStrictEqual(byScope(gates), this.#gatesAt.get(seq)),
+      () => `checkpoint ${seq} has other gates than the ledger`,
+    );
+  }
+
+  #gatesCopied({ seq, body }) {
+    this.#expect(
+      isDeepStrictEqual(byScope(this.read(body)), this.#gatesAt.get(seq)),
+      () => `the copy of the gates at entry ${seq} is wrong`,
+    );
   }
 
   #statusWritten(item) {
@@ -227,10 +243,12 @@ export class Checker {
     const cpusWhere = (matches) => total(instances.filter(matches).map(cpusOf));
     for (const host of new Set(instances.map((instance) => instance.host))) {
       const [used, size] = [cpusWhere((instance) => instance.host === host), this.#hosts.get(host)?.resources.cpu ?? 0];
-      this.#expect(used <= size, () => `host ${host} is oversold: ${used} cpus ${what}, of ${size}`);
+      this.#expect(
+        used <= size * this.allowances.mostRatio,
+        () => `host ${host} is oversold: ${used} cpus ${what}, of ${size}`,
+      );
     }
-    const limits = { ...this.quotas, open: this.#largestPool - total(Object.values(this.quotas)) };
-    for (const [project, limit] of Object.entries(limits)) {
+    for (const [project, limit] of Object.entries(this.allowances.mostFor)) {
       // A project with a quota may borrow for an instance that is being replaced.
       const isLent = ({ lost, leaving }) => project in this.quotas && (lost || leaving);
       const used = cpusWhere((instance) => instance.project === project && !isLent(instance));
@@ -380,10 +398,6 @@ export class Checker {
       .filter((host) => host.startsWith(`${zone}.`))
       .map((host) => ({ host, files: { motd: `${MOTTO} on ${host}` } }));
   }
-
-  get freeCpus() {
-    return total([...this.#hosts.values()].map((host) => host.resources.cpu)) - total(Object.values(this.quotas));
-  }
 }
 
 function goesBack(before, after) {
@@ -395,9 +409,11 @@ function goesBack(before, after) {
 
 const short = (id) => id.replace(/^(\w{4})\w+/, '$1');
 
-function describeChange({ type, slice, id, runner, name, spec, address, cordon }) {
+function describeChange({ type, slice, id, runner, name, spec, address, cordon, project, gate }) {
+  if (type === 'gate') return `queue of ${project ?? 'the pool'} ${gate?.state ?? 'open'}`;
+  if (type === 'policy') return `policy, overcommit ${spec.overcommit?.cpu ?? 1}`;
   if (type === 'cordon') return `${address} ${cordon ? 'cordoned' : 'uncordoned'}`;
-  if (type === 'project') return `project ${name}`;
+  if (type === 'project') return `project ${name}, quota ${spec.quota?.cpu}`;
   if (type === 'topology')
     return `topology ${spec.zones.map((zone) => `${zone.name}[${zone.hosts.map((host) => host.resources.cpu)}]`).join(' ')}`;
   if (type === 'runner' && !runner) return `runner ${short(id)} deleted`;

@@ -35,18 +35,19 @@ function topology(world) {
   return document('Topology', POOL, { levels: ['site'], driver: 'process', zones });
 }
 
-function project(world, name) {
+function project(world, name, cpu = QUOTAS[name]) {
   const mode = { open: undefined, held: 'static', eager: 'fcfs' }[name];
   return document('Project', name, {
     shares: world.between(0, 9),
     maxLifetime: '90s',
     mode,
-    quota: mode && { cpu: QUOTAS[name] },
+    quota: mode && { cpu },
   });
 }
 
-const policy = (world) =>
+const policy = (world, overcommit) =>
   document('Policy', POOL, {
+    overcommit,
     weights: { cpu: 1 },
     halfLife: '5m',
     gracePeriod: '3s',
@@ -280,6 +281,59 @@ export class Person {
     return this.#configure(policy(this.world));
   }
 
+  /** Never above the first quota, so that the smallest pool keeps a dynamic part. */
+  changeQuota() {
+    const name = this.world.pick(Object.keys(QUOTAS));
+    return this.#configure(project(this.world, name, this.world.between(0, QUOTAS[name])));
+  }
+
+  changeOvercommit() {
+    return this.#configure(policy(this.world, { cpu: this.world.pick([1, 1.5, 2]) }));
+  }
+
+  async listQueue() {
+    const [{ project }, { items, queued }] = [await this.client.whoami(), await this.client.queue()];
+    const isSound = (row, i) =>
+      row.project === project && row.position > (items[i - 1]?.position ?? 0) && row.position <= queued;
+    this.world.expect(items.every(isSound), () => `${this.name} is shown the queue ${JSON.stringify(items)}`);
+    return `${items.length} of ${queued}`;
+  }
+
+  async #changeQueue(action, more) {
+    const project = this.world.pick([undefined, 'open', ...Object.keys(QUOTAS)]);
+    await this.client.changeQueue(action, { project, ...more });
+    return JSON.stringify({ project, ...more });
+  }
+
+  pauseQueue() {
+    return this.#changeQueue('pause');
+  }
+
+  drainQueue() {
+    return this.#changeQueue('drain', { reject: this.world.chance(0.5) });
+  }
+
+  resumeQueue() {
+    const scope = this.world.pick([...this.checker.allowances.gates.keys()]);
+    return this.#changeQueue('resume', { project: scope || undefined });
+  }
+
+  async #anyTask() {
+    return this.world.pick(await this.client.listTasks()).name;
+  }
+
+  async suspendTask() {
+    return (await this.client.suspendTask(await this.#anyTask())).name;
+  }
+
+  async resumeTask() {
+    return (await this.client.resumeTask(await this.#anyTask())).name;
+  }
+
+  async runTask() {
+    return JSON.stringify(await this.client.runTask(await this.#anyTask()));
+  }
+
   changeVariables() {
     return this.#configure(variables(this.world.randomId()));
   }
@@ -299,8 +353,19 @@ export const MEMBER_DEEDS = [
   'renewSlice',
   'redeemTwice',
   'explainSlice',
+  'listQueue',
   'readLogs',
   'readUsage',
+];
+export const LIMIT_DEEDS = ['changeQuota', 'changeOvercommit'];
+export const QUEUE_DEEDS = [
+  'pauseQueue',
+  'drainQueue',
+  'resumeQueue',
+  'resumeQueue',
+  'suspendTask',
+  'resumeTask',
+  'runTask',
 ];
 export const HOST_DEEDS = ['cordon', 'drain', 'drain', 'uncordon', 'uncordon', 'uncordon', 'removeHost'];
 export const OPERATOR_DEEDS = [

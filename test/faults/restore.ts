@@ -55,6 +55,15 @@ export async function rehearseRestore(world, weather, records) {
       ofType('entry').every(({ seq }, i) => seq === i + 1),
       () => "a backup has a gap in the ledger's history",
     );
+    const statesOf = (gates) => new Map(gates.map(({ project, state, since }) => [project, [state, since]]));
+    const { gates } = ofType('gate').length > 0 ? await insist(() => client.queue({ limit: 0 })) : { gates: [] };
+    world.expect(
+      isDeepStrictEqual(
+        statesOf(gates.map((gate) => ({ ...gate, since: Date.parse(gate.since) }))),
+        statesOf(ofType('gate')),
+      ),
+      () => `a restore gave the gates ${JSON.stringify(gates)}`,
+    );
     return `${found.length} documents restored`;
   } finally {
     cloud.scheduled = false;

@@ -7,11 +7,13 @@ import {
   document,
   firstDocuments,
   HOST_DEEDS,
+  LIMIT_DEEDS,
   MEMBER_DEEDS,
   MEMBERS,
   OPERATOR_DEEDS,
   Person,
   POOL,
+  QUEUE_DEEDS,
   QUOTAS,
   sliceSpec,
   ZONES,
@@ -109,16 +111,21 @@ async function recover(scene, { operator, sites }) {
     return silent && `the runner of ${silent} is taken for silent`;
   };
   const loose = () => looseAtSites() || checker.loose();
+  // A write that stalled in the storm may land this late.
+  await world.sleep(MINUTE);
+  for (const { name } of await operator.client.listTasks()) await operator.client.resumeTask(name);
   await settle(
     scene,
     () => store.scan('documents').some(({ command, answer }) => command && !answer) && 'a command is never answered',
   );
   // Where no hint arrives, the answer may outlast the client's patience. The command is stored all the same.
   for (const address of [...checker.seats.cordons]) await operator.client.hosts.uncordon(address).catch(() => {});
+  for (const scope of [...checker.allowances.gates.keys()])
+    await operator.client.changeQueue('resume', { project: scope || undefined }).catch(() => {});
   await settle(scene, loose);
 
   // If any room has leaked, a slice that needs all of it cannot run.
-  const count = checker.freeCpus;
+  const count = checker.allowances.freeCpus;
   await operator.client.apply([
     document('Slice', 'probe', sliceSpec('probe', { count, active: 1, seconds: 90 }), { project: 'open' }),
   ]);
@@ -187,6 +194,8 @@ export async function simulate(seed, onWrite) {
       ...cast.members.map((member, i) => member.keepBusy(MEMBER_DEEDS, i < 2 ? 12_000 : 30_000)),
       cast.operator.keepBusy(OPERATOR_DEEDS, 40_000),
       world.chance(0.5) && cast.operator.keepBusy(HOST_DEEDS, 30_000),
+      world.chance(0.4) && cast.operator.keepBusy(LIMIT_DEEDS, 30_000),
+      world.chance(0.4) && cast.operator.keepBusy(QUEUE_DEEDS, 20_000),
       ...ZONES.map((zone) =>
         troubleZone(
           scene,

@@ -10,8 +10,11 @@ import { isWaiting } from '../pool/slices.ts';
 import { type PoolState, WHOLE_POOL } from '../pool/state.ts';
 import { Causes } from './causes.ts';
 import { durationOf } from './fit.ts';
-import { gatesOver, scopesOf } from './gates.ts';
+import { gatesOver, isPaused, scopesOf } from './gates.ts';
 import { lineUp } from './turns.ts';
+
+/** A diagnosis may read every host, and holds up the pool. Later rows give the reason that was last recorded. */
+const MOST_DIAGNOSES = 50;
 
 export interface ListingTerms {
   /** Left out, the whole pool. */
@@ -66,7 +69,8 @@ function firstRows(draft: Draft, matches: (slice: SliceRecord) => boolean, count
   for (const slice of lineUp(draft)) {
     position++;
     if (!matches(slice)) continue;
-    if (rows.push(rowOf(draft, slice, position, causes.of(slice))) === count) break;
+    const isSpared = causes.diagnoses >= MOST_DIAGNOSES && !isPaused(draft.state, slice.project);
+    if (rows.push(rowOf(draft, slice, position, isSpared ? slice.reason : causes.of(slice))) === count) break;
   }
   return rows;
 }

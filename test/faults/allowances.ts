@@ -1,0 +1,87 @@
+// The part of the checker that judges each grant and admission by what operators had set at the time.
+
+const isHeld = ({ phase }) => phase !== 'Ended' && phase !== 'Failed';
+const cpusOf = (instances) => instances.reduce((sum, { group }) => sum + Number(group.slice('cpu'.length)), 0);
+const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+export class AllowanceChecker {
+  /** By project, with '' for the pool. */
+  gates = new Map();
+  /** The most that each project has ever been allowed, and the highest overcommit. Lowering either ends no lease. */
+  mostFor = {};
+  mostRatio = 1;
+  #ratio = 1;
+  #quotas = {};
+  #sizes = new Map();
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  /** The whole cpus that hosts offer, less the quotas. */
+  get freeCpus() {
+    const offered = [...this.#sizes.values()].map((size) => Math.floor(size * this.#ratio));
+    return total(offered) - total(Object.values(this.#quotas));
+  }
+
+  #limitOf(project) {
+    return this.#quotas[project] ?? total([...this.#sizes.values()]) * this.#ratio - total(Object.values(this.#quotas));
+  }
+
+  /** `known` has each slice as it was before the entry. */
+  entry({ changes }, known) {
+    const gatesBefore = new Map(this.gates);
+    for (const change of changes) this.#take(change);
+    const slices = changes.flatMap(({ slice }) => slice ?? []);
+    const after = new Map([...known, ...slices.map((slice) => [slice.uid, slice])]);
+    const held = [...after.values()].flatMap(({ project, instances }) =>
+      instances.filter(isHeld).map((instance) => ({ ...instance, project })),
+    );
+    for (const slice of slices) {
+      const before = known.get(slice.uid);
+      const isIn = (state, gates) => ['', slice.project].some((scope) => gates.get(scope)?.state === state);
+      this.world.expect(
+        before || slice.phase === 'Rejected' || !isIn('draining', gatesBefore),
+        () => `${slice.project}/${slice.name} enters a draining queue`,
+      );
+      const granted = slice.instances.filter(({ serial }) => serial >= (before?.nextSerial ?? 0));
+      this.world.expect(
+        granted.length === 0 || !isIn('paused', gatesBefore) || !isIn('paused', this.gates),
+        () => `${slice.project}/${slice.name} is granted from a paused queue`,
+      );
+      for (const instance of granted) this.#checkGrant(slice.project, instance, held);
+    }
+  }
+
+  #take({ type, project = '', gate, name, spec }) {
+    if (type === 'gate') this.gates[gate ? 'set' : 'delete'](project, gate);
+    if (type === 'policy') this.#ratio = spec.overcommit?.cpu ?? 1;
+    if (type === 'project' && spec.quota) this.#quotas[name] = spec.quota.cpu;
+    if (type === 'project') this.mostFor[name] ??= 0;
+    if (type === 'topology') {
+      const sizes = spec.zones.flatMap((zone) =>
+        zone.hosts.map((host) => [`${zone.name}.${host.name}`, host.resources.cpu]),
+      );
+      this.#sizes = new Map(sizes);
+    }
+    this.mostRatio = Math.max(this.mostRatio, this.#ratio);
+  }
+
+  #checkGrant(project, instance, held) {
+    const { host } = instance;
+    const size = this.#sizes.get(host) ?? 0;
+    const onHost = cpusOf(held.filter((each) => each.host === host));
+    this.world.expect(
+      onHost <= size * this.#ratio && cpusOf([instance]) <= size,
+      () => `host ${host} is oversold: a grant takes it to ${onHost} cpus, of ${size} × ${this.#ratio}`,
+    );
+    if (onHost > size) this.world.count('host overcommitted');
+    const limit = this.#limitOf(project);
+    const used = cpusOf(held.filter((each) => each.project === project && !each.lost && !each.leaving));
+    this.world.expect(
+      used <= limit,
+      () => `the quota of ${project} is oversold: a grant takes it to ${used} cpus, of ${limit}`,
+    );
+    this.mostFor[project] = Math.max(this.mostFor[project], limit);
+  }
+}
