@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { demandsOf, unknownZone } from '../../core/placement/demand.ts';
 import { describeGroup, place } from '../../core/placement/place.ts';
 import { whyNot } from '../../core/placement/refusal.ts';
@@ -11,6 +11,7 @@ import { plural } from '../../model/records.ts';
 import { filesOption, valid } from '../arguments.ts';
 import { readDocuments } from '../document-files.ts';
 import { BadInput, EXIT } from '../exit.ts';
+import { baseFlavors, environmentFile, heatOf } from '../heat.ts';
 import { note, print } from '../output.ts';
 import { groupLines } from '../views.ts';
 
@@ -34,19 +35,32 @@ async function validate({ file }: { file: string[] }, command: Command): Promise
   }
 }
 
-async function placeSlice({ file }: { file: string[] }, command: Command): Promise<void> {
+interface PlaceFlags {
+  file: string[];
+  heat?: true;
+  flavor?: string[];
+}
+
+async function placeSlice({ file, heat, flavor = [] }: PlaceFlags, command: Command): Promise<void> {
   const { documents } = await readDocuments(file);
   const { metadata, spec } = theOnly(documents, 'Topology');
   const policy = ofKind(documents, 'Policy').find((each) => each.metadata.name === metadata.name);
   const tree = new ZoneTree(spec, policy?.spec.overcommit);
   const demands = demandsOf(theOnly(documents, 'Slice').spec);
+  const baseOf = baseFlavors(
+    flavor,
+    demands.map(({ group }) => group),
+  );
   const ground = { room: new Room(tree), open: () => true };
   const placement = place(demands, ground);
   if (placement) {
     const groups = Object.fromEntries(
       demands.map(({ group, rules }) => [group, describeGroup(placement.get(group) ?? [], rules, tree)]),
     );
-    print(command, { placed: true, groups }, () => groupLines(groups).join('\n'));
+    const forHeat = heat && heatOf(groups, baseOf);
+    print(command, { placed: true, groups, ...forHeat }, () =>
+      forHeat ? environmentFile(forHeat) : groupLines(groups).join('\n'),
+    );
     return;
   }
   const reasons = whyNot(demands, ground);
@@ -85,6 +99,12 @@ export function addOfflineCommands(program: Command): void {
     .command('place')
     .description('show where a Slice would go in an empty Topology')
     .addOption(filesOption())
+    .option('--heat', 'print a Heat environment, with the flavor of the zone chosen for each instance')
+    .addOption(
+      new Option('--flavor <[group=]name>', "for --heat, the flavor that the zones' flavors copy; may be repeated")
+        .argParser((flag: string, earlier: string[] = []) => [...earlier, flag])
+        .implies({ heat: true }),
+    )
     .action(placeSlice);
   program
     .command('render')
