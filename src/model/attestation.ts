@@ -23,7 +23,15 @@ export const evidence = z.object({
   instances: z.array(z.object({ group: field.name, index: z.number(), host: field.address })),
 });
 
-const verdict = z.looseObject({ groups: z.array(z.string()), rule: z.string(), met: z.boolean() });
+const verdict = z.object({
+  rule: z.string(),
+  over: z.string(),
+  groups: z.array(z.string()),
+  asked: z.union([z.string(), z.number()]),
+  met: z.boolean(),
+  /** For a bound: milliseconds, bits a second or a probability. `null` is an unlimited bandwidth. */
+  found: z.number().nullable().optional(),
+});
 
 /** The signed claims. `iat` is in seconds since 1970, as in any JWT. */
 export const attestation = z.object({
@@ -37,4 +45,5 @@ export const attestation = z.object({
 });
 
 export type Evidence = z.infer<typeof evidence>;
+export type Verdict = z.infer<typeof verdict>;
 export type Attestation = z.infer<typeof attestation>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { evidence, sliceUid } from './attestation.ts';
 import * as field from './fields.ts';
 import { PHASES } from './ledger.ts';
 import { tally } from './usage.ts';
@@ -41,10 +42,18 @@ export const backupRecord = z.discriminatedUnion('type', [
     type: z.literal('document'),
     document: z.unknown(),
     pool: field.name.optional(),
-    uid: z.string().regex(/^[0-9a-z]{1,64}$/),
+    uid: sliceUid,
     createdAt: z.number(),
     /** The status of a slice that is over. One without it goes back to the queue. */
     finished: finished.optional(),
+  }),
+  z.object({
+    type: z.literal('evidence'),
+    pool: field.name,
+    project: field.name,
+    name: field.name,
+    uid: sliceUid,
+    evidence,
   }),
   /** In place of a stored item that is damaged. */
   z.object({ type: z.literal('unreadable'), item: z.string() }),

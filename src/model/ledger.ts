@@ -1,3 +1,4 @@
+import type { Evidence } from './attestation.ts';
 import type { DriverName } from './fields.ts';
 import type { PolicySpec } from './kinds/policy.ts';
 import type { ProjectSpec } from './kinds/project.ts';
@@ -185,7 +186,10 @@ export interface Cordon {
   since: number;
 }
 
-/** An outcome: the whole new record, or none where it is removed. Replay needs no policy. */
+/**
+ * An outcome: the whole new record, or none where it is removed. Replay needs no policy.
+ * `evidence` is of the grants in this entry. It is for `tickets` to keep, and no part of the pool's state.
+ */
 export type Change =
   | { type: 'topology'; spec?: TopologySpec }
   | { type: 'policy'; spec?: PolicySpec }
@@ -194,7 +198,7 @@ export type Change =
   | { type: 'gate'; project?: string; gate?: Gate }
   | { type: 'cordon'; address: string; cordon?: Cordon }
   | { type: 'account'; account: Account }
-  | { type: 'slice'; slice: SliceRecord };
+  | { type: 'slice'; slice: SliceRecord; evidence?: Evidence[] };
 
 /** Names a stored item that `placement` takes in. */
 export interface InputRef {

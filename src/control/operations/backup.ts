@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { accrue } from '../../core/fair-share/usage.ts';
 import type { ApiResponse, Page, SliceStatus } from '../../model/api.ts';
+import type { Evidence } from '../../model/attestation.ts';
 import type { BackupRecord } from '../../model/backup.ts';
 import { KIND_NAMES, type Kind } from '../../model/documents.ts';
 import { policyOf } from '../../model/kinds/policy.ts';
@@ -9,6 +10,7 @@ import { batches } from '../../model/records.ts';
 import { requireOperator } from '../access/rights.ts';
 import { TOKENS, type TokenItem } from '../access/tokens.ts';
 import { type Call, checked, notFound, ok } from '../api/call.ts';
+import { type EvidenceItem, evidenceIn } from '../attestation/items.ts';
 import { type DocumentItem, partitionFor, readSpec, toDocument } from '../documents/items.ts';
 import { shown, sliceStatus } from '../documents/read.ts';
 import { readCopy } from '../ledger/copies.ts';
@@ -17,7 +19,7 @@ import { listPools, type Pool } from '../ledger/pools.ts';
 import type { ItemPage, Key, Services, Store } from '../ports.ts';
 import { readAccounts } from '../priority/rankings.ts';
 import { queryAll } from '../storage/items.ts';
-import { DamagedValue, unpackText } from '../storage/packed.ts';
+import { DamagedValue, unpack, unpackText } from '../storage/packed.ts';
 import { TallyReader, tallyCursor } from '../usage/tallies.ts';
 import { type HistoryItem, historyOf } from './history.ts';
 
@@ -88,6 +90,16 @@ function documentSection(store: Store, kind: Kind, project?: string): [string, S
         documentRecord(store, item),
       ),
   ];
+}
+
+function evidenceSection(store: Store, project: string): [string, Section] {
+  const pk = evidenceIn(project);
+  const read: Section = async (after) =>
+    pageOf(await store.query<EvidenceItem>('documents', pk, { after, limit: PAGE_ITEMS }), async (item) => {
+      const { pool, name, uid } = item;
+      return { type: 'evidence', pool, project, name, uid, evidence: await unpack<Evidence>(store, item.evidence) };
+    });
+  return [pk, read];
 }
 
 function usageSection({ store, clock }: Services, pool: Pool): [string, Section] {
@@ -168,6 +180,7 @@ async function sectionsOf(services: Services): Promise<Map<string, Section>> {
     ...pools.map((pool) => cordonSection(store, pool)),
     // A pause must be there to hold the slices, and a drain must not be there to reject them.
     ...pools.map((pool) => gateSection(store, pool, 'paused')),
+    ...projects.map(({ name }) => evidenceSection(store, name)),
     ...projects.map(({ name }) => documentSection(store, 'Slice', name)),
     ...pools.map((pool) => gateSection(store, pool, 'draining')),
     ['tokens', tokens],

@@ -6,6 +6,7 @@ import { formatPath } from '../../model/problems.ts';
 import { requireOperator } from '../access/rights.ts';
 import { keepToken } from '../access/tokens.ts';
 import { badRequest, bodyOf, type Call, checked, Denied, okUnless } from '../api/call.ts';
+import { keepEvidence } from '../attestation/items.ts';
 import { type Body, type DocumentItem, documentKey, getItem, itemsInForce } from '../documents/items.ts';
 import { type Proposal, proposeInOrder, versionOf } from '../documents/propose.ts';
 import { readUpload } from '../documents/uploads.ts';
@@ -99,6 +100,9 @@ async function keep(call: Call, record: BackupRecord): Promise<boolean> {
     }
     case 'tally':
       await keepTally(services, record.pool, record.tally);
+      return true;
+    case 'evidence':
+      await keepEvidence(services, record, record.evidence);
       return true;
     case 'entry':
       await keepEntry(services, record);

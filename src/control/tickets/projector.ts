@@ -7,6 +7,7 @@ import type { Hint } from '../../model/manifest.ts';
 import { SECOND } from '../../model/quantity.ts';
 import { ensure } from '../../model/records.ts';
 import type { Order } from '../../model/runners.ts';
+import { projectEvidence } from '../attestation/items.ts';
 import { type DocumentItem, documentKey } from '../documents/items.ts';
 import { moveCursor, readCursor } from '../ledger/cursor.ts';
 import { type Committed, entriesAfter } from '../ledger/entries.ts';
@@ -98,6 +99,12 @@ async function projectBatch(services: Services, pool: Pool, entries: readonly Co
         accounts.set(accountKey(change.account.project, change.account.user), { account: change.account, seq });
     }
   }
+  // Before the statuses, so that a slice which shows as placed can be attested.
+  await projectEvidence(
+    services,
+    pool.name,
+    entries.flatMap(({ changes }) => changes),
+  );
   await inParallel(news.values(), (each) => writeStatus(services, pool, each));
   await projectReadings(services, pool, entries);
   await inParallel(accounts.values(), ({ account, seq }) => projectAccount(services.store, pool, account, seq));

@@ -1,5 +1,6 @@
 import type { ImageSpec } from '../../model/kinds/image.ts';
 import type { Change, Ranking } from '../../model/ledger.ts';
+import { sum } from '../../model/records.ts';
 import { accountKey } from '../fair-share/usage.ts';
 import type { PoolState, Undo } from './state.ts';
 
@@ -37,7 +38,15 @@ function keyOf(change: Change): string {
 function weightOf(change: Change): number {
   if (change.type !== 'slice') return 1;
   const { instances, spec, lease } = change.slice;
-  return Math.max(30, 2 * instances.length + JSON.stringify([spec, lease?.launches]).length / 100);
+  // Evidence adds little to each instance, but even a pair's can have many links.
+  const links = sum((change.evidence ?? []).map(({ topology }) => topology.links?.length ?? 0));
+  return Math.max(30, 2 * instances.length + links + JSON.stringify([spec, lease?.launches]).length / 100);
+}
+
+/** A later record replaces an earlier one, but not the evidence that came with it. */
+function superseding(earlier: Change | undefined, later: Change): Change {
+  if (earlier?.type !== 'slice' || later.type !== 'slice' || !earlier.evidence) return later;
+  return { ...later, evidence: [...earlier.evidence, ...(later.evidence ?? [])] };
 }
 
 /** Changes laid over a pool's state, each with its undo. They last only for the length of `Draft.over`. */
@@ -86,7 +95,12 @@ export class Draft implements Context {
 
   /** The last change to each record. */
   changes(): Change[] {
-    return [...new Map(this.#log.map(({ change }) => [keyOf(change), change])).values()];
+    const last = new Map<string, Change>();
+    for (const { change } of this.#log) {
+      const key = keyOf(change);
+      last.set(key, superseding(last.get(key), change));
+    }
+    return [...last.values()];
   }
 
   #rollBack(mark: number): void {

@@ -1,6 +1,7 @@
 import type { InstanceRecord, Lease, SliceRecord } from '../../model/ledger.ts';
 import { SECOND } from '../../model/quantity.ts';
 import { mapValues, must } from '../../model/records.ts';
+import { evidenceOf } from '../attestation/evidence.ts';
 import { ratesOf } from '../fair-share/usage.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Placement } from '../placement/place.ts';
@@ -95,5 +96,6 @@ export function grant(draft: Draft, waiting: SliceRecord, placement: Placement):
   save(
     draft,
     lease.withheld ? { ...slice, lease: { ...lease, ticketedIn: draft.seq } } : sendTickets(draft, slice, lease),
+    evidenceOf(waiting, added, draft.state.tree, draft.now),
   );
 }

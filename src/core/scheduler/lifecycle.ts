@@ -1,3 +1,4 @@
+import type { Evidence } from '../../model/attestation.ts';
 import { holdsCapacity, type InstanceRecord, isWanted, type Phase, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { own } from '../../model/records.ts';
@@ -95,10 +96,10 @@ function advance(draft: Draft, from: SliceRecord): SliceRecord {
 }
 
 /** The one way in which a slice is written. */
-export function save(draft: Draft, changed: SliceRecord): void {
+export function save(draft: Draft, changed: SliceRecord, evidence?: Evidence): void {
   const slice = elect(advance(draft, handOver(draft, changed)), draft.seq);
   charge(draft, draft.state.slices.get(slice.uid), slice);
-  draft.put({ type: 'slice', slice });
+  draft.put({ type: 'slice', slice, evidence: evidence && [evidence] });
 }
 
 export function reject(draft: Draft, slice: SliceRecord, reason: Reason): void {
