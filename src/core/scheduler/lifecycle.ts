@@ -5,6 +5,7 @@ import { own } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isRestartable, relievedOf, vacanciesOf } from '../pool/seats.ts';
 import { isGranted, membersOf, unconfirmed } from '../pool/slices.ts';
+import { breachOf } from './breach.ts';
 import { charge } from './charges.ts';
 import { CONDITIONS, conditionOf } from './condition.ts';
 import { elect } from './roles.ts';
@@ -80,6 +81,7 @@ function advance(draft: Draft, from: SliceRecord): SliceRecord {
   const instances = from.instances.filter((instance) => !instance.dropped || holdsCapacity(instance));
   let slice = noteRunning(draft, { ...from, instances });
   if (isGranted(slice) && !livesOn(slice)) slice = end(draft, slice, whyFinished(membersOf(slice)));
+  if (slice.breach !== undefined) slice = { ...slice, breach: breachOf(slice, draft.state.tree) };
   if (slice.phase === 'Running') {
     slice = {
       ...slice,

@@ -6,7 +6,10 @@ import { type Amounts, formatAmount } from '../../model/quantity.ts';
 import { ensure, mapValues, must } from '../../model/records.ts';
 import { addTo, shortResource } from '../amounts.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isGranted } from '../pool/slices.ts';
 import { type Host, ZoneTree } from '../zones/tree.ts';
+import { breachOf } from './breach.ts';
+import { save } from './lifecycle.ts';
 
 // Operators' changes to a pool. An absent spec is a deletion.
 
@@ -45,6 +48,14 @@ function whyOrphaning({ state }: Draft, tree: ZoneTree): Reason | undefined {
   return undefined;
 }
 
+/** A Topology describes the world, so one that breaks a running slice's rules is accepted, and the slice says so. */
+function noteBreaches(draft: Draft): void {
+  for (const slice of [...draft.state.slices.values()].filter(isGranted)) {
+    const breach = breachOf(slice, draft.state.tree);
+    if (breach !== slice.breach) save(draft, { ...slice, breach });
+  }
+}
+
 export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reason | undefined {
   const [project] = draft.state.projects.keys();
   if (!spec && project) return { code: 'in-use', message: `the pool still has projects, such as ${project}` };
@@ -55,6 +66,7 @@ export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reas
   const { cordons, gates, tree } = draft.state;
   if (!spec && gates.size > 0) draft.put({ type: 'gate' });
   for (const address of [...cordons.keys()]) if (!tree.zone(address)) draft.put({ type: 'cordon', address });
+  noteBreaches(draft);
   return undefined;
 }
 
