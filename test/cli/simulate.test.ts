@@ -66,7 +66,7 @@ test("a trace's text stays text in the schedule and in the report, which fetches
   expect(rowsOf(read('odd-out.csv'))).toMatchObject([{ id: '007', project: "'=SUM(1,2)", user: '<script>x</script>' }]);
   const { document } = parseHTML(read('odd.html'));
   const texts = (selector) => [...document.querySelectorAll(selector)].map(({ textContent }) => textContent);
-  expect(texts('figcaption b')).toEqual(['=SUM(1,2)', '=SUM(1,2)/<script>x</script>']);
+  expect(texts('figcaption b')).toEqual(['Project =SUM(1,2)', 'User =SUM(1,2)/<script>x</script>']);
   expect(texts('svg')).toHaveLength(5);
   expect(texts('script, link, [src], [href]')).toEqual([]);
   expect(read('odd.html')).not.toMatch(/NaN|undefined/);

@@ -54,7 +54,7 @@ function sharesSection(noun: string, portions: readonly Portion[], standings: St
   const figures = portions.slice(0, MOST_PLOTS).map((portion) => {
     const { share, target } = portion;
     const result = `${percent(share)}${target === undefined ? '' : `, target ${percent(target)}`}`;
-    return `<figure><figcaption>${tag('b', nameOf(portion))} ${tag('span', result)}</figcaption>${plots.share(portion)}</figure>`;
+    return `<figure><figcaption>${tag('b', `${noun} ${nameOf(portion)}`)} ${tag('span', result)}</figcaption>${plots.share(portion)}</figure>`;
   });
   const which = portions.length > MOST_PLOTS ? ` These are the ${MOST_PLOTS} who used most.` : '';
   return `<h2>${noun}s: share against target</h2>

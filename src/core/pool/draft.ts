@@ -1,6 +1,6 @@
 import type { ImageSpec } from '../../model/kinds/image.ts';
 import type { Change, Ranking } from '../../model/ledger.ts';
-import { sum } from '../../model/records.ts';
+import { cached, sum } from '../../model/records.ts';
 import { accountKey } from '../fair-share/usage.ts';
 import type { PoolState, Undo } from './state.ts';
 
@@ -34,13 +34,18 @@ function keyOf(change: Change): string {
   }
 }
 
+const lengthOf = cached((spec: object) => JSON.stringify(spec).length);
+
 /** About how many hundreds of bytes a change adds to an entry. A slice has a floor, for the calls that projecting it takes. */
 function weightOf(change: Change): number {
   if (change.type !== 'slice') return 1;
   const { instances, spec, lease } = change.slice;
   // Evidence adds little to each instance, but even a pair's can have many links.
   const links = sum((change.evidence ?? []).map(({ topology }) => topology.links?.length ?? 0));
-  return Math.max(30, 2 * instances.length + links + JSON.stringify([spec, lease?.launches]).length / 100);
+  return Math.max(
+    30,
+    2 * instances.length + links + (lengthOf(spec) + JSON.stringify(lease?.launches ?? {}).length) / 100,
+  );
 }
 
 /** A later record replaces an earlier one, but not the evidence that came with it. */

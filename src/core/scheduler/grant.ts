@@ -22,8 +22,10 @@ function newInstances(draft: Draft, slice: SliceRecord, placement: Placement): I
     return hosts.map((host, i) => ({ group, index: must(indexes[i], 'index'), host, amounts }));
   });
   const rates = ratesOf(holdings, state.tree.total, state.policy.weights);
-  return holdings.map(({ host, ...holding }, i) => ({
-    ...holding,
+  return holdings.map(({ group, index, host, amounts }, i) => ({
+    group,
+    index,
+    amounts,
     serial: slice.nextSerial + i,
     host: host.address,
     driver: host.driver,

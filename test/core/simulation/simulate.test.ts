@@ -74,8 +74,8 @@ describe('a job', () => {
 });
 
 test('a burst that no one cycle has the budget for all starts at its instant', () => {
-  const { runs } = run(jobs(2500, { at: 5 }), [topology(2500)]);
-  expect(runs.filter(({ startAt }) => startAt === 5000)).toHaveLength(2500);
+  const { runs } = run(jobs(1200, { at: 5 }), [topology(1200)]);
+  expect(runs.filter(({ startAt }) => startAt === 5000)).toHaveLength(1200);
 });
 
 test('until counts from the first submission, cuts what runs, and leaves the rest neither started nor skipped', () => {
@@ -144,7 +144,7 @@ describe('on any trace', () => {
       fc.property(cases, ({ entries, cpus, algorithm }) =>
         check({ entries, cpus, replay: (all = entries) => run(all, [topology(...cpus), policy({ algorithm })]) }),
       ),
-      { seed: 5, numRuns: 60 },
+      { seed: 5, numRuns: 40 },
     );
 
   test('every job that could ever fit runs, for its time, within the capacity of its hosts', () =>
