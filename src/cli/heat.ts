@@ -1,4 +1,5 @@
 import type { GroupPlacement } from '../model/api.ts';
+import type { SliceSpec } from '../model/kinds/slice.ts';
 import { listChoices } from '../model/problems.ts';
 import { own } from '../model/records.ts';
 import { BadInput } from './exit.ts';
@@ -27,10 +28,20 @@ export function baseFlavors(flags: readonly string[], groups: readonly string[])
   return (group) => own(chosen, group) ?? own(chosen, '') ?? group;
 }
 
+/** Any host of a group's zones keeps its own levels and bounds, but not its labels or its rules with other groups. */
+function needsItsHosts({ groups, placement }: SliceSpec, group: string): boolean {
+  const shared = [...(placement?.between ?? []), ...(placement?.chains ?? [])];
+  return own(groups, group)?.placement?.labels !== undefined || shared.some((rule) => rule.groups.includes(group));
+}
+
 /** One parameter for each instance, whose value is the flavor of the zone that was chosen for it. */
-export function heatOf(groups: Record<string, GroupPlacement>, baseOf: (group: string) => string): Heat {
-  const instances = Object.entries(groups).flatMap(([group, { zones }]) =>
-    zones.map((zone, index) => ({
+export function heatOf(
+  spec: SliceSpec,
+  groups: Record<string, GroupPlacement>,
+  baseOf: (group: string) => string,
+): Heat {
+  const instances = Object.entries(groups).flatMap(([group, { zones, hosts }]) =>
+    (needsItsHosts(spec, group) ? hosts : zones).map((zone, index) => ({
       parameter: `${group}_${index}_flavor`,
       flavor: { name: `${baseOf(group)}.${zone}`, base: baseOf(group), zone },
     })),

@@ -28,6 +28,14 @@ test('with --json, the environment and its flavors stand beside the placement', 
   });
 });
 
+test('groups with a rule between them get their hosts, since Nova would not keep it', async () => {
+  const placement = { between: [{ groups: ['sip', 'db'], apart: 'host' }] };
+  const slice = document('Slice', 'pbx', { groups: { sip: pair, db: pair }, placement });
+  const both = JSON.stringify([JSON.parse(input)[0], slice]);
+  const { groups, flavors } = (await sandbox.run(['place', '-f', '-', '--heat', '--json'], { input: both })).json;
+  expect(flavors.map(({ zone }) => zone)).toEqual([...groups.sip.hosts, ...groups.db.hosts]);
+});
+
 test('a flavor for an unknown group is bad input', async () => {
   expect(await place('--flavor', 'web=m1.small')).toMatchObject({
     code: 2,

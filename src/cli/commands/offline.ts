@@ -57,7 +57,7 @@ async function placeSlice({ file, heat, flavor = [] }: PlaceFlags, command: Comm
     const groups = Object.fromEntries(
       demands.map(({ group, rules }) => [group, describeGroup(placement.get(group) ?? [], rules, tree)]),
     );
-    const forHeat = heat && heatOf(groups, baseOf);
+    const forHeat = heat && heatOf(theOnly(documents, 'Slice').spec, groups, baseOf);
     print(command, { placed: true, groups, ...forHeat }, () =>
       forHeat ? environmentFile(forHeat) : groupLines(groups).join('\n'),
     );
