@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addAccessCommands } from './commands/access.ts';
+import { addAttestCommands } from './commands/attest.ts';
 import { addDocumentCommands } from './commands/documents.ts';
 import { addHostCommands } from './commands/hosts.ts';
 import { addImportCommand } from './commands/import.ts';
@@ -32,6 +33,7 @@ function buildProgram(): Command {
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSliceCommands(program);
+  addAttestCommands(program);
   addShareCommands(program);
   addUsageCommands(program);
   addQueueCommands(program);

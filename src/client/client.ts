@@ -94,6 +94,12 @@ export class Client {
     return this.#connection.call({ method: 'POST', path: `${pathOf('Slice', name)}/explain`, query: { project } });
   }
 
+  /** The signed record of a slice's placements, as a compact JWS. `uid` names an earlier slice of that name. */
+  async attest(name: string, { project, uid }: Scope & { uid?: string } = {}): Promise<string> {
+    const request = { method: 'POST', path: `${pathOf('Slice', name)}/attest`, query: { project, uid } } as const;
+    return (await this.#connection.call<{ jws: string }>(request)).jws;
+  }
+
   renew(name: string, duration: string, { project }: Scope = {}): Promise<{ endsAt: string }> {
     return this.#connection.call({
       method: 'POST',

@@ -30,6 +30,7 @@ export const LIMITS = {
   usageRows: 500_000,
   usage: 1e15,
   importsRemembered: 50,
+  attestationBytes: 4 * MiB,
   logBytes: MiB,
   queueRows: 1000,
   reasonLength: 300,

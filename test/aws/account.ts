@@ -207,7 +207,7 @@ export class Account {
       void record.lines.push({ ...fields, level, message, by });
     const services = awsServices(clients, (_, name) => name, {
       keys: {
-        sign: (claims) => clock.hold(kms.sign(claims)),
+        sign: (claims, type) => clock.hold(kms.sign(claims, type)),
         verify: (jws) => clock.hold(kms.verify(jws)),
         published: () => clock.hold(kms.published()),
       },

@@ -41,6 +41,8 @@ export class Checker {
   #owed = new Map();
   #promises = [];
   #redeemed = new Set();
+  /** By uid: the time of each entry that added instances. */
+  #grantedAt = new Map();
 
   constructor(world, quotas) {
     Object.assign(this, { world, quotas, seats: new SeatChecker(world), allowances: new AllowanceChecker(world) });
@@ -132,6 +134,8 @@ export class Checker {
       () => `the ledger takes ${titleOf(slice)} back from ${before.phase} to ${slice.phase}`,
     );
     this.slices.set(slice.uid, slice);
+    if (slice.nextSerial > (before?.nextSerial ?? 0))
+      this.#grantedAt.set(slice.uid, [...(this.#grantedAt.get(slice.uid) ?? []), at]);
     this.world.count(`reason ${slice.reason.code}`);
     const [{ parameters, count }] = Object.values(slice.spec.groups);
     this.#uidsByTag.set(parameters.TAG, (this.#uidsByTag.get(parameters.TAG) ?? new Set()).add(slice.uid));
@@ -321,6 +325,20 @@ export class Checker {
     this.#expect(
       this.#accounts.get(`${project}/${user}`)?.imported?.sources.includes(source),
       () => `an acknowledged import for ${user} is not in the ledger`,
+    );
+  }
+
+  attested(jws) {
+    const text = Buffer.from(jws.split('.')[1], 'base64url').toString();
+    const { uid, complete, placements } = JSON.parse(text);
+    const times = placements.map(({ at }) => Date.parse(at));
+    this.#expect(
+      complete && isDeepStrictEqual(times, this.#grantedAt.get(uid).slice(0, times.length)),
+      () => `the attestation of ${uid} does not list the grants in the ledger`,
+    );
+    this.#expect(
+      placements.every(({ verdicts }) => verdicts.every(({ met }) => met)) && !/"(east|west)\b/.test(text),
+      () => `the attestation of ${uid} has a broken rule or a real name: ${text}`,
     );
   }
 

@@ -203,6 +203,12 @@ export class Person {
     return (await this.client.explain(this.#someName())).reason.message;
   }
 
+  async attestSlice() {
+    const jws = await this.client.attest(this.#someName());
+    this.checker.attested(jws);
+    return `${jws.length} characters`;
+  }
+
   async readLogs() {
     const logs = await this.client.logs(this.#someName());
     const wrong = logs.find(({ text }) => text !== undefined && !text.startsWith('log of '));

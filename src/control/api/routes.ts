@@ -1,6 +1,7 @@
 import type { ApiResponse } from '../../model/api.ts';
 import { KIND_NAMES, KINDS } from '../../model/documents.ts';
 import { createToken, listTokens, revokeToken } from '../access/routes.ts';
+import { attestSlice } from '../attestation/route.ts';
 import { applyDocuments, deleteDocument } from '../documents/apply.ts';
 import { getDocument, listDocuments } from '../documents/read.ts';
 import { putUploadPart } from '../documents/uploads.ts';
@@ -41,6 +42,7 @@ export const ROUTES: Routes<Call> = {
   'PUT /v1/uploads/:id/:part': putUploadPart,
   ...Object.fromEntries(documentRoutes.flatMap(Object.entries)),
   'POST /v1/slices/:name/explain': explainSlice,
+  'POST /v1/slices/:name/attest': attestSlice,
   'POST /v1/slices/:name/renew': renewSlice,
   'POST /v1/slices/:name/logs': sliceLogs,
   'GET /v1/queue': readQueue,

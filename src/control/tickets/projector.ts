@@ -8,6 +8,7 @@ import { SECOND } from '../../model/quantity.ts';
 import { ensure } from '../../model/records.ts';
 import type { Order } from '../../model/runners.ts';
 import { projectEvidence } from '../attestation/items.ts';
+import { signRecords } from '../attestation/sign.ts';
 import { type DocumentItem, documentKey } from '../documents/items.ts';
 import { moveCursor, readCursor } from '../ledger/cursor.ts';
 import { type Committed, entriesAfter } from '../ledger/entries.ts';
@@ -111,10 +112,16 @@ async function projectBatch(services: Services, pool: Pool, entries: readonly Co
 }
 
 /**
- * The `tickets` function: follows a ledger, and writes all that `api` and the runners read of it.
+ * The `tickets` function: follows a ledger, and writes all that `api` and the runners read of it. Then it signs
+ * the attestations that the hint asks for.
  * The cursor moves last, so a run that is cut short, or runs beside another, only repeats writes.
  */
 export async function projectLedger(services: Services, hint: Hint): Promise<void> {
+  await follow(services, hint);
+  await signRecords(services, hint);
+}
+
+async function follow(services: Services, hint: Hint): Promise<void> {
   const { store, clock } = services;
   const until = clock.now() + INVOCATION_MS;
   const pool = await getPool(store, hint.pool);

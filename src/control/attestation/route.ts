@@ -1,0 +1,30 @@
+import type { ApiResponse } from '../../model/api.ts';
+import { sliceUid } from '../../model/attestation.ts';
+import { must } from '../../model/records.ts';
+import { type Call, checked, Denied, ok, okUnless } from '../api/call.ts';
+import { findDocument } from '../documents/read.ts';
+import { keyOf, sendHint, waitBriefly } from '../storage/items.ts';
+import { unpack } from '../storage/packed.ts';
+import { type EvidenceItem, placementsOf } from './items.ts';
+
+/** A slice's signed record, for whoever may read the slice. `?uid=` names an earlier slice of that name. */
+export async function attestSlice(call: Call): Promise<ApiResponse> {
+  const { services } = call;
+  const { store } = services;
+  const slice = await findDocument(call, 'Slice');
+  const project = must(slice.project, 'project');
+  const uid = checked(sliceUid.optional(), call.request.query.uid, 'uid') ?? slice.uid;
+  const { value: latest, done } = await placementsOf(store, { project, uid }).next();
+  if (done || latest.name !== slice.name) {
+    throw new Denied(409, 'not-placed', `no placement of slice ${project}/${slice.name} (${uid}) is on record`);
+  }
+  let { jws } = latest;
+  if (!jws) {
+    // Only `tickets` may sign. Nothing is marked as due: a caller whose hint is lost asks again.
+    const key = keyOf(latest);
+    await sendHint(services, 'tickets', { pool: latest.pool, inputs: [{ source: 'document', ...key }] });
+    const read = async (): Promise<EvidenceItem['jws']> => (await store.get<EvidenceItem>('documents', key))?.jws;
+    jws = await waitBriefly(services, read, Boolean);
+  }
+  return jws ? ok({ jws: await unpack<string>(store, jws) }) : okUnless(true, {});
+}
