@@ -61,7 +61,7 @@ export function policyOf(spec: PolicySpec = {}): Policy {
     halfLifeMs: parseTime(spec.halfLife ?? '7d'),
     weights: Object.keys(spec.weights ?? {}).length > 0 ? spec.weights : undefined,
     reserveAfterMs: parseTime(spec.reserveAfter ?? '1d'),
-    ageWeight: spec.ageWeight ?? 0.1,
+    ageWeight: spec.ageWeight ?? 0,
     maxAgeMs: parseTime(spec.maxAge ?? '7d'),
     overcommit: spec.overcommit ?? {},
     graceMs: parseTime(spec.gracePeriod ?? '10s'),
