@@ -19,12 +19,12 @@ describe('the order of the queue', () => {
     expect(pool.running()).toEqual(['p0', 'q0', 'q1']);
   });
 
-  test('a smaller slice passes a larger one that does not fit', () => {
-    const pool = new Pool(topology(4), project('p'));
+  test('a burst is split by the time asked for, and one with long leases still gets its part', () => {
+    const pool = new Pool(topology(14), project('p'));
 
-    pool.settle(slice('first', { cpu: 2 }), slice('large', { cpu: 4 }), slice('small'));
+    pool.settle(...slices('hour', 14), ...slices('year', 14, { owner: 'bo', duration: '365d' }));
 
-    expect(pool.running()).toEqual(['first', 'small']);
+    expect(pool.running().filter((name) => name.startsWith('year'))).toEqual(['year0', 'year1']);
   });
 
   test('under overload, projects get 70 and 30 percent, and users their parts of that, whatever their slices are like', () => {
