@@ -90,6 +90,8 @@ export interface SliceRecord {
   generation: number;
   spec: SliceSpec;
   submittedAt: number;
+  /** When it last asked for more instances than it was granted. Their age counts from then. */
+  grownAt?: number;
   phase: Phase;
   reason: Reason;
   /** Counts from 1, and rises each time that a grant is undone. */

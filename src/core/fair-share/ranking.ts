@@ -5,7 +5,7 @@ import { SECOND } from '../../model/quantity.ts';
 import { cached, must } from '../../model/records.ts';
 import { factors } from './fair-tree.ts';
 import { ShareTree, type UserUsage } from './share-tree.ts';
-import { accountKey, accrue, decay } from './usage.ts';
+import { accountKey, decay, decayedAt, totalAt } from './usage.ts';
 
 /** Every user's decayed usage at `now`, running leases included. */
 export function usageTree(
@@ -17,12 +17,10 @@ export function usageTree(
   const usageOf = (account: Account): UserUsage => ({
     project: account.project,
     user: account.user,
-    usage: accrue(account, now, halfLifeMs).decayed,
+    usage: decayedAt(account, now, halfLifeMs),
   });
   return new ShareTree(projects, [...accounts.values()].map(usageOf));
 }
-
-const totalAt = ({ total, rate, at }: Account, now: number): number => total + (rate * Math.max(0, now - at)) / SECOND;
 
 /** That usage, and the factor that follows from it. */
 export function rank(
@@ -51,18 +49,18 @@ const byAccount = cached(
 /** The usage that orders the queue: the last ranking's, what has run since, and what leases have yet to run. */
 export function standings(
   ranking: Ranking | undefined,
-  accounts: ReadonlyMap<string, Account>,
+  accounts: readonly Account[],
   now: number,
   halfLifeMs: number,
 ): UserUsage[] {
   const ranked = ranking && byAccount(ranking);
   const faded = decay(1, now - (ranking?.at ?? now), halfLifeMs);
-  return [...accounts].map(([key, account]) => {
+  return accounts.map((account) => {
     const { project, user, rate, endsAt = now } = account;
-    const then = ranked?.get(key);
+    const then = ranked?.get(accountKey(project, user));
     const past =
       then?.total === undefined
-        ? accrue(account, now, halfLifeMs).decayed
+        ? decayedAt(account, now, halfLifeMs)
         : then.usage * faded + Math.max(0, totalAt(account, now) - then.total);
     const aheadMs = Math.min(Math.max(0, endsAt - now), horizonMs(halfLifeMs));
     return { project, user, usage: past + (rate * aheadMs) / SECOND };

@@ -22,14 +22,21 @@ export const decay = (usage: number, elapsedMs: number, halfLifeMs: number): num
 const decayedOver = (rate: number, spanMs: number, halfLifeMs: number): number =>
   ((-rate * halfLifeMs) / Math.LN2 / SECOND) * Math.expm1((-Math.LN2 * spanMs) / halfLifeMs);
 
+export function decayedAt({ decayed, rate, at }: Account, now: number, halfLifeMs: number): number {
+  const spanMs = Math.max(0, now - at);
+  return decay(decayed, spanMs, halfLifeMs) + (rate && decayedOver(rate, spanMs, halfLifeMs));
+}
+
+export const totalAt = ({ total, rate, at }: Account, now: number): number =>
+  total + (rate * Math.max(0, now - at)) / SECOND;
+
 /** Brings an account up to `now`. The result does not depend on how often this is done. */
 export function accrue(account: Account, now: number, halfLifeMs: number): Account {
-  const spanMs = Math.max(0, now - account.at);
   return {
     ...account,
-    at: account.at + spanMs,
-    decayed: decay(account.decayed, spanMs, halfLifeMs) + decayedOver(account.rate, spanMs, halfLifeMs),
-    total: account.total + (account.rate * spanMs) / SECOND,
+    at: Math.max(account.at, now),
+    decayed: decayedAt(account, now, halfLifeMs),
+    total: totalAt(account, now),
   };
 }
 

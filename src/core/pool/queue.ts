@@ -30,6 +30,7 @@ export class Line {
   readonly byLength = new OrderedSet<SliceRecord>([], byLength);
 
   constructor(
+    readonly project: string,
     readonly account: string,
     readonly shape: string,
   ) {}
@@ -44,7 +45,7 @@ export class Queue {
   add(slice: SliceRecord): void {
     const [account, shape] = [accountOf(slice), shapeOf(slice)];
     const lines = ensure(this.#users, account, () => new Map<string, Line>());
-    const line = ensure(lines, shape, () => new Line(account, shape));
+    const line = ensure(lines, shape, () => new Line(slice.project, account, shape));
     line.byAge.insert(slice);
     line.byLength.insert(slice);
     this.lines.add(line);

@@ -12,7 +12,10 @@ import { type Order, perShare } from './order.ts';
 const LASTING = 7;
 
 export const firstInLineSince = ({ state }: Draft, slice: SliceRecord): number =>
-  Math.max(slice.submittedAt, state.accounts.get(accountOf(slice))?.turnAt ?? Number.NEGATIVE_INFINITY);
+  Math.max(
+    slice.grownAt ?? slice.submittedAt,
+    state.accounts.get(accountOf(slice))?.turnAt ?? Number.NEGATIVE_INFINITY,
+  );
 
 export const isAged = (draft: Draft, slice: SliceRecord): boolean =>
   draft.now - firstInLineSince(draft, slice) >= draft.state.policy.reserveAfterMs;

@@ -6,7 +6,7 @@ import { type Amounts, formatTime, parseTime } from '../../model/quantity.ts';
 import { cached, own, sum } from '../../model/records.ts';
 import { canStart, type Demand, demandsOf, hasLabels, totalOf, unknownPlaces } from '../placement/demand.ts';
 import type { Ground } from '../placement/group.ts';
-import { type Placement, place } from '../placement/place.ts';
+import { attempt, type Placement, place } from '../placement/place.ts';
 import { whyNot } from '../placement/refusal.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
@@ -86,9 +86,11 @@ export const isKnownPossible = ({ state }: Draft, { spec }: SliceRecord): boolea
 export function whyNever(draft: Draft, { project, spec }: Pick<SliceRecord, 'project' | 'spec'>): Reason | undefined {
   const demands = wholeDemands(draft, spec);
   const ground: Ground = { room: draft.state.layout.empty, open: () => true };
-  const cause = place(demands, ground)
-    ? overQuota(draft.state, project, totalOf(demands), IDLE)
-    : whyNot(demands, ground)[0];
+  const found = attempt(demands, ground);
+  const cause =
+    typeof found === 'string'
+      ? whyNot(demands, ground, found)[0]
+      : overQuota(draft.state, project, totalOf(demands), IDLE);
   if (!cause) {
     possibleUnder.set(spec, draft.state.setup);
     return undefined;

@@ -87,6 +87,9 @@ function whyFixed(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | u
   );
 }
 
+const grows = (slice: SliceRecord, spec: SliceSpec): boolean =>
+  Object.entries(spec.groups).some(([group, after]) => countOf(after) > countOf(own(slice.spec.groups, group) ?? {}));
+
 /** Applies a new count, image or parameters to a granted slice. Added instances go through the queue. */
 function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord {
   const lease = must(slice.lease, 'lease');
@@ -102,19 +105,19 @@ function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord 
   );
   const instances = slice.instances.map((instance) => (surplus.has(instance) ? drop(draft, instance) : instance));
   const afresh = slice.phase === 'Running' && { failures: 0, reason: RUNNING };
-  return { ...slice, ...afresh, spec, instances, lease: { ...lease, launches, ticketedIn: draft.seq } };
+  const grownAt = grows(slice, spec) ? draft.now : slice.grownAt;
+  return { ...slice, ...afresh, spec, grownAt, instances, lease: { ...lease, launches, ticketedIn: draft.seq } };
 }
 
 /** A grant outlives limits that were lowered since, so only growth is held to them. */
 function whyNotRevised(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | undefined {
-  const grows = Object.entries(spec.groups).some(
-    ([group, after]) => countOf(after) > countOf(own(slice.spec.groups, group) ?? {}),
-  );
   const [unknown] = undeclared(spec, draft.images);
   return (
     whyFixed(draft, slice, spec) ??
     (unknown && { code: 'unknown-name', message: unknown.message }) ??
-    (grows ? (whyDraining(draft.state, slice.project) ?? whyNever(draft, { project: slice.project, spec })) : undefined)
+    (grows(slice, spec)
+      ? (whyDraining(draft.state, slice.project) ?? whyNever(draft, { project: slice.project, spec }))
+      : undefined)
   );
 }
 

@@ -1,7 +1,8 @@
 import { PriorityQueue } from 'js-sdsl';
+import type { ProjectSpec } from '../../model/kinds/project.ts';
 import type { SliceRecord } from '../../model/ledger.ts';
 import { SECOND } from '../../model/quantity.ts';
-import { ensure } from '../../model/records.ts';
+import { ensure, groupBy } from '../../model/records.ts';
 import { classicFactor } from '../fair-share/classic.ts';
 import { rankUsers } from '../fair-share/fair-tree.ts';
 import { horizonMs, standings } from '../fair-share/ranking.ts';
@@ -9,7 +10,9 @@ import { type ShareNode, ShareTree } from '../fair-share/share-tree.ts';
 import { rateOf } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
 import { byAge } from '../pool/queue.ts';
+import type { PoolState } from '../pool/state.ts';
 import { endIfGranted, needOf } from './fit.ts';
+import { scopesOf } from './gates.ts';
 
 /** One user's slices. The next is asked for only when the one before has been dealt with. */
 export type Offers = Iterator<SliceRecord, void>;
@@ -31,6 +34,19 @@ export function perShare(node: ShareNode, more = 0): number {
   return node.shares > 0 ? (node.usage + more) / node.shares : Number.POSITIVE_INFINITY;
 }
 
+type Family = [string, ProjectSpec][];
+
+const families = new WeakMap<object, Map<string, Family>>();
+
+/** For each project, all those under the same top-level one. */
+const familiesIn = (state: PoolState): Map<string, Family> =>
+  ensure(families, state.setup, () => {
+    const topOf = (name: string): string | undefined =>
+      [...scopesOf(state, name)].find((scope) => state.projects.has(scope) && !state.projects.get(scope)?.parent);
+    const groups = [...groupBy(state.projects, ([name]) => topOf(name)).values()];
+    return new Map(groups.flatMap((family) => family.map(([name]) => [name, family])));
+  });
+
 const isAbove = (node: ShareNode, user: ShareNode | undefined): boolean =>
   user !== undefined && (user === node || isAbove(node, user.parent));
 
@@ -42,12 +58,20 @@ function* rejoined(first: SliceRecord, rest: Offers): Generator<SliceRecord, voi
 export class Order {
   #tree: ShareTree | undefined;
 
-  constructor(private readonly draft: Draft) {}
+  /** `projects` are those whose slices it will be asked about. */
+  constructor(
+    private readonly draft: Draft,
+    private readonly projects: Iterable<string>,
+  ) {}
 
-  /** Built only once two users compete. */
+  /** Built only once two users compete. Under Fair Tree, a top-level project with nothing queued has no bearing. */
   get tree(): ShareTree {
+    if (this.#tree) return this.#tree;
     const { state, ranking, now } = this.draft;
-    this.#tree ??= new ShareTree(state.projects, standings(ranking, state.accounts, now, state.policy.halfLifeMs));
+    const related = new Set([...this.projects].map((name) => familiesIn(state).get(name) ?? []));
+    const specs = state.policy.algorithm === 'fair-tree' ? new Map([...related].flat()) : state.projects;
+    const accounts = [...state.accounts.values()].filter(({ project }) => specs.has(project));
+    this.#tree = new ShareTree(specs, standings(ranking, accounts, now, state.policy.halfLifeMs));
     return this.#tree;
   }
 

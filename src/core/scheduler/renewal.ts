@@ -5,17 +5,19 @@ import { accountOf } from '../pool/queue.ts';
 import { lifetimeOf } from './fit.ts';
 import { endingAt } from './grant.ts';
 import { save } from './lifecycle.ts';
+import { Order } from './order.ts';
 import { standingTurns } from './turns.ts';
 
 /** The first time from which another user's slice, whose turn comes first, has this lease's room reserved. */
 function reservedFrom(draft: Draft, slice: SliceRecord, renewed: SliceRecord): number {
   const turns = standingTurns(draft);
-  const aged = new Set(turns.aged());
+  const urgent = new Set(turns.urgent());
+  const order = new Order(draft, draft.state.projects.keys());
   const delayed = turns.reservations.delayedBy(slice, () => draft.put({ type: 'slice', slice: renewed }));
   draft.put({ type: 'slice', slice });
   const ahead = delayed
     .filter((each) => accountOf(each.slice) !== accountOf(slice))
-    .filter((each) => aged.has(each.slice) || turns.order.isAhead(each.slice, slice));
+    .filter((each) => urgent.has(each.slice) || order.isAhead(each.slice, slice));
   return Math.min(...ahead.map(({ at }) => at));
 }
 

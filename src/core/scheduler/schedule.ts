@@ -1,6 +1,7 @@
 import type { SliceRecord } from '../../model/ledger.ts';
 import type { Draft } from '../pool/draft.ts';
 import { shapeOf } from '../pool/queue.ts';
+import { isReplacing } from '../pool/slices.ts';
 import { noteTurn } from './age.ts';
 import { endIfGranted, fitNow, isKnownPossible, mayDraw, whyBarred, whyNever } from './fit.ts';
 import { grant } from './grant.ts';
@@ -103,7 +104,7 @@ class Pass {
       this.#blockedFrom.set(shapeOf(slice), found ? endsAt : Number.NEGATIVE_INFINITY);
       return false;
     }
-    const isTurn = inTurn || draft.state.queue.isOldest(slice);
+    const isTurn = !isReplacing(slice) && (inTurn || draft.state.queue.isOldest(slice));
     grant(draft, slice, placement);
     if (isTurn) noteTurn(draft, slice);
     order.count(slice);

@@ -3,14 +3,15 @@ import type { SliceRecord } from '../../model/ledger.ts';
 import { ensure, groupBy } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { accountOf, byAge, type Line } from '../pool/queue.ts';
+import { isReplacing } from '../pool/slices.ts';
 import { firstInLineSince, hadTurnByAge, isAged, Rivals } from './age.ts';
 import { endIfGranted } from './fit.ts';
 import { isPaused } from './gates.ts';
 import { type Offers, Order } from './order.ts';
 import { laneOf, Reservations } from './reservations.ts';
 
-/** Aged slices for which one lane reserves room at a time. */
-const MOST_AGED = 8;
+/** Urgent slices for which one lane reserves room at a time. */
+const MOST_URGENT = 8;
 
 type Front = (line: Line) => SliceRecord | undefined;
 
@@ -36,15 +37,19 @@ export class Turns {
 
   constructor(private readonly draft: Draft) {
     const { state } = draft;
-    this.order = new Order(draft);
+    const lines = [...state.queue.lines];
+    this.order = new Order(
+      draft,
+      lines.map(({ project }) => project),
+    );
     this.reservations = new Reservations(draft);
-    this.#lines = [...state.queue.lines].filter((line) => !isPaused(state, line.byAge.front()?.project ?? ''));
+    this.#lines = lines.filter(({ project }) => !isPaused(state, project));
   }
 
-  /** Aged slices, and then all by shares. A lane's turns are over once one of them has had to reserve. */
+  /** The urgent slices, and then all by shares. A lane's turns are over once one of them has had to reserve. */
   *inTurn(): Generator<SliceRecord, void> {
     const { reservations } = this;
-    for (const slice of this.aged()) if (reservations.countBeside(slice) < MOST_AGED) yield slice;
+    for (const slice of this.urgent()) if (reservations.countBeside(slice) < MOST_URGENT) yield slice;
     const isOpen = (slice: SliceRecord): boolean => reservations.countBeside(slice) === 0;
     const front: Front = ({ byAge }) => [byAge.front()].find((slice) => slice && isOpen(slice));
     for (const slice of this.#byShares(this.#lines, front)) if (isOpen(slice)) yield slice;
@@ -69,8 +74,14 @@ export class Turns {
     }
   }
 
-  /** The slices that go first for their age, at most one for each user, the longest in that place first. */
-  aged(): SliceRecord[] {
+  /** Those that go ahead of shares: first for room that they were granted and have lost, and then for their age. */
+  urgent(): SliceRecord[] {
+    const replacing = this.#lines.flatMap(({ byAge }) => byAge.front() ?? []).filter(isReplacing);
+    return [...replacing.sort(byAge), ...this.#aged().filter((slice) => !isReplacing(slice))];
+  }
+
+  /** At most one for each user, the longest in that place first. */
+  #aged(): SliceRecord[] {
     const { draft } = this;
     const old = this.#lines.filter(({ byAge }) => [byAge.front()].some((slice) => slice && isAged(draft, slice)));
     return this.#oldestOfEach(old)
@@ -109,13 +120,17 @@ export function standingTurns(draft: Draft): Turns {
 export function* lineUp(draft: Draft): Generator<SliceRecord, void> {
   const { state } = draft;
   const turns = new Turns(draft);
-  const aged = new Set(turns.aged());
+  const urgent = new Set(turns.urgent());
   const users = state.queue
     .accounts()
-    .map((account) => state.queue.slicesOf(account).filter((each) => !aged.has(each)));
+    .map((account) => state.queue.slicesOf(account).filter((each) => !urgent.has(each)));
   const ofQueues = (paused: boolean): Offers[] =>
     users.filter(([first]) => first && isPaused(state, first.project) === paused).map((slices) => slices.values());
-  for (const part of [() => aged, () => turns.order.merge(ofQueues(false)), () => turns.order.merge(ofQueues(true))]) {
+  for (const part of [
+    () => urgent,
+    () => turns.order.merge(ofQueues(false)),
+    () => turns.order.merge(ofQueues(true)),
+  ]) {
     for (const slice of part()) {
       yield slice;
       turns.order.assume(slice);

@@ -73,7 +73,8 @@ test('the queue sees the last ranking, decayed, what has run since, and the next
   const WEEK = 7 * DAY;
   const accountsWith = (fields) => new Map([['p/ana', account({ decayed: 80, total: 80, ...fields })]]);
   const users = rank(new Map([['p', {}]]), accountsWith(), WEEK, policy);
-  const usageWith = (fields) => standings({ at: WEEK, users }, accountsWith(fields), 2 * WEEK, WEEK)[0].usage;
+  const usageWith = (fields) =>
+    standings({ at: WEEK, users }, [...accountsWith(fields).values()], 2 * WEEK, WEEK)[0].usage;
   const running = { at: 2 * WEEK - 5000, rate: 1, instances: 1 };
 
   expect(users).toEqual([{ project: 'p', user: 'ana', usage: 40, total: 80, factor: 1 }]);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../../src/model/quantity.ts';
 import { SEEDED } from '../trees.ts';
-import { Pool, policy, project, renew, slice, slices, topology } from './pool.ts';
+import { Pool, policy, project, renew, slice, slices, topology, updated } from './pool.ts';
 
 const grantedAt = (pool, name) => pool.slices[name].lease?.grantedAt;
 
@@ -20,7 +20,12 @@ describe('a reservation', () => {
   test('lets a slice pass that ends in time, and holds one that would not', () => {
     const pool = new Pool(topology(4), project('p'));
 
-    pool.settle(slice('first', { cpu: 2 }), slice('large', { cpu: 4 }), slice('long', { duration: '61m' }), slice('short'));
+    pool.settle(
+      slice('first', { cpu: 2 }),
+      slice('large', { cpu: 4 }),
+      slice('long', { duration: '61m' }),
+      slice('short'),
+    );
 
     expect([pool.running(), pool.status('long')]).toEqual([['first', 'short'], 'Queued: held-for-reservation']);
     runUntil(pool, DAY);
@@ -158,7 +163,12 @@ describe('a reservation', () => {
 describe('age', () => {
   /** Ana keeps the pool full of staggered slices, and more always wait. */
   function overloaded(shares, ...setup) {
-    const pool = new Pool(topology(4), project('p', { shares: shares.ana }), project('q', { shares: shares.bo }), ...setup);
+    const pool = new Pool(
+      topology(4),
+      project('p', { shares: shares.ana }),
+      project('q', { shares: shares.bo }),
+      ...setup,
+    );
     pool.settle(...[1, 2, 3, 4].map((hours) => slice(`first${hours}`, { duration: `${hours}h` })));
     const topUp = (now) => slices(`at${now}-`, 4 - pool.state.queue.slicesOf('p/ana').length, { duration: '4h' });
     return { pool, topUp };
@@ -191,6 +201,21 @@ describe('age', () => {
     expect(['short', 'half', 'whole'].map((name) => grantedAt(pool, name) / HOUR)).toEqual([25, 30, 31]);
   });
 
+  test('counts from when a running slice asked to grow', () => {
+    const { pool, topUp } = overloaded({ ana: 1, bo: 0 });
+    const old = { ...large, cpu: 1, duration: '30d' };
+    pool.settle(slice('old', old));
+    runUntil(pool, 4 * HOUR);
+    submit(pool, 3 * DAY, ...[1, 2, 3].map((hours) => slice(`next${hours}`, { duration: `${hours}h` })), ...topUp(0));
+
+    pool.settle(updated(slice('old', { ...old, count: 2 })));
+
+    runUntil(pool, 4 * DAY - 1, topUp);
+    expect(pool.hosts('old').length).toBe(1);
+    runUntil(pool, 5 * DAY, topUp);
+    expect(pool.hosts('old').length).toBe(2);
+  });
+
   test('does not let a small share live off it under lasting overload', () => {
     const { pool, topUp } = overloaded({ ana: 95, bo: 5 });
     pool.settle(...slices('large', 30, large), ...topUp(0));
@@ -204,9 +229,31 @@ describe('age', () => {
   });
 });
 
+test('an instance that was lost is replaced ahead of those with better shares', () => {
+  const pool = new Pool(topology(1, 1, 1), project('p', { shares: 0 }), project('q'));
+  const gone = { id: 'gone', zone: 'h0' };
+  pool.settle(pool.runner(gone), slice('pair', { count: 2, duration: '9h' }));
+  pool.take(
+    pool.report(() => undefined),
+    { ...pool.report(() => ({ state: 'running', startedAt: 0 })), ...gone },
+  );
+  pool.settle(...slices('other', 3, { project: 'q' }));
+
+  pool.settle(pool.runner({ ...gone, retired: true }));
+
+  expect([pool.hosts('pair').sort(), pool.running()]).toEqual([
+    ['h0', 'h1'],
+    ['other0', 'pair'],
+  ]);
+});
+
 describe('multifactor', () => {
   const nextUnder = (spec) => {
-    const pool = new Pool(topology(1), policy({ algorithm: 'multifactor', ...spec }), project('p', { users: { ana: 1, bo: 1 } }));
+    const pool = new Pool(
+      topology(1),
+      policy({ algorithm: 'multifactor', ...spec }),
+      project('p', { users: { ana: 1, bo: 1 } }),
+    );
     pool.settle(slice('first', { duration: '10h' }), slice('old'));
     submit(pool, 9 * HOUR, slice('new', { owner: 'bo' }));
     runUntil(pool, 10 * HOUR);
