@@ -50,7 +50,7 @@ export interface TaskEntry extends Partial<FunctionEntry> {
 const SCHEDULED = {
   priority: {
     does: "ranks each pool's users by their usage",
-    whileSuspended: 'slices are still granted, but past usage no longer decays in the order of the queue',
+    whileSuspended: 'slices are still granted, but usage since its last run counts against its owner without decay',
     every: { deployed: 60, embedded: 5 },
     tables: { documents: ['get', 'query'], ledger: ['get', 'query', 'put'], chunks: PACKING },
   },

@@ -50,6 +50,11 @@ export const MUTANTS = [
     change: ['new Runner(options, identity, stored.leases)', 'new Runner(options, identity, [])'],
   },
   {
+    danger: 'A draining queue takes a slice',
+    file: 'src/core/scheduler/intake.ts',
+    change: ['let refusal = whyDraining(draft.state, slice.project) ?? ', 'let refusal = '],
+  },
+  {
     danger: 'Nothing wakes the pool',
     file: 'src/control/sweep/sweeper.ts',
     change: ["if (placing) await run('placement');", ''],
