@@ -3,7 +3,8 @@ import * as field from './fields.ts';
 
 // The bodies of the routes under /v1/hosts. docs/hosts.md says what they mean.
 
-export const HOSTS_PER_PAGE = 5000;
+/** Each page is a turn of `placement`, so they are as large as usually fits one answer. */
+export const HOSTS_PER_PAGE = 15_000;
 export const MOST_LISTED_HOLDERS = 1000;
 
 /** Which instances a drain moves. The others run on until they end. */

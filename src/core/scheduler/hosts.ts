@@ -12,7 +12,7 @@ import {
 import { isWithin } from '../../model/kinds/topology.ts';
 import { type Cordon, holdsCapacity, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
 import { formatInstant, isSize } from '../../model/quantity.ts';
-import { compareText, groupBy, mapValues } from '../../model/records.ts';
+import { compareText, groupBy } from '../../model/records.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { PoolState } from '../pool/state.ts';
 import type { Host } from '../zones/tree.ts';
@@ -57,12 +57,18 @@ function stateOf(state: PoolState, host: Host, isEmpty: boolean): HostState {
 
 function hostInfo(state: PoolState, host: Host, holdings: readonly Holding[]): HostInfo {
   const cordon = cordonOver(state.cordons, host);
+  const resources: HostInfo['resources'] = {};
+  const used: HostInfo['used'] = {};
+  for (const [name, amount] of Object.entries(host.capacity)) {
+    resources[name] = inUnits(name, amount);
+    used[name] = inUnits(name, amount - state.layout.free.free(host, name));
+  }
   return {
     address: host.address,
     state: stateOf(state, host, holdings.length === 0),
     runner: state.runnerOf(host)?.id,
-    resources: mapValues(host.capacity, (amount, name) => inUnits(name, amount)),
-    used: mapValues(host.capacity, (amount, name) => inUnits(name, amount - state.layout.free.free(host, name))),
+    resources,
+    used,
     leases: holdings.length,
     emptyBy: emptyBy(holdings),
     cordon: cordon && cordonInfo(cordon),
