@@ -34,6 +34,9 @@ export function quotasView({ pool, resources, projects, oversold }: Quotas): str
     pool,
     ...[total, setAside, dynamic, dynamicUsed].map((amount) => formatAmount(resource, amount)),
   ]);
+  const cordoned = resources
+    .flatMap((each) => (each.cordoned ? formatAmount(each.resource, each.cordoned) : []))
+    .join(', ');
   const holders = projects.flatMap((each) => [
     [each.project, '', each.mode, listed(each.quota), ...holdingCells(each)],
     ...each.users.map((holder) => [` ${each.project}`, holder.user, '', '', ...holdingCells(holder)]),
@@ -41,6 +44,7 @@ export function quotasView({ pool, resources, projects, oversold }: Quotas): str
   return [
     table(['POOL', 'TOTAL', 'IN QUOTAS', 'DYNAMIC', 'DYNAMIC IN USE'], parts),
     table(['PROJECT', 'USER', 'MODE', 'QUOTA', 'HELD', 'RUNNING', 'QUEUED'], holders),
+    ...(cordoned ? [`Cordoned hosts keep ${cordoned} idle, which dynamic projects lose first.`] : []),
     ...oversold.map((sentence) => `Oversold: ${sentence}.`),
   ].join('\n\n');
 }

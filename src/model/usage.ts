@@ -49,6 +49,8 @@ export interface ResourceQuota {
   setAside: number;
   dynamic: number;
   dynamicUsed: number;
+  /** Idle on cordoned hosts, and so missing from the dynamic part. Absent where there is none. */
+  cordoned?: number;
 }
 
 export interface Quotas {

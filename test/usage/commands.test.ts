@@ -24,7 +24,8 @@ describe('a pool in use', async () => {
     project('physics', { parent: 'science', users: { ana: 1, bo: 1 } }),
     project('optics', { parent: 'physics' }),
     project('biology', { mode: 'static', quota: { cpu: 3 } }),
-    owned('cy', 'done', { project: 'biology', cpu: 2, duration: '2s' }),
+    // Nobody redeems it, so it has one attempt of exactly 2 s however slow the machine is.
+    owned('cy', 'done', { project: 'biology', cpu: 2, duration: '2s', launch: 'manual' }),
     owned('ana', 'runs'),
   );
   await used.reach('runs', 'Running');
@@ -91,6 +92,12 @@ describe('a pool in use', async () => {
     await lab.run(['restore', join(used.folder, 'all.fsb')]);
     expect(await lab.client.usage({ project: 'biology' })).toEqual(await used.client.usage({ project: 'biology' }));
     expect((await lab.run(['usage', 'import', join(used.folder, jobs), '--json'])).json.imported).toBe(0);
+  });
+
+  test('quota says what a cordon keeps idle', async () => {
+    await used.run(['cordon', 'padua']);
+
+    expect((await used.run(['quota'])).stdout).toContain('Cordoned hosts keep 3 cpu idle');
   });
 
   test('imports add up, unless one replaces the others', async () => {

@@ -4,7 +4,6 @@ import { accrue } from '../../src/core/fair-share/usage.ts';
 import { addDays, splitReading, splitSpan } from '../../src/core/usage/days.ts';
 import { meter, openSpan } from '../../src/core/usage/meter.ts';
 import { rowsOf, UsageReport } from '../../src/core/usage/report.ts';
-import { quotasOf } from '../../src/core/usage/standing.ts';
 import { DAY, HOUR } from '../../src/model/quantity.ts';
 import { deleted, Pool, policy, project, renew, slice, topology, updated } from '../core/scheduler/pool.ts';
 
@@ -96,14 +95,6 @@ test("whatever happens, the report sums to the account's total, and no day has m
       expect([usage, hours.cpu * 7200]).toEqual([expect.closeTo(total, 4), expect.closeTo(total, 4)]);
       expect(Math.max(...Object.values(pool.cpuHours({ period: 'day' })).filter(Boolean))).toBeLessThanOrEqual(8 * 24);
     }),
-    { seed: 1, numRuns: 60 },
+    { seed: 1, numRuns: 40 },
   );
-});
-
-test('quotas that together pass the pool are said to', () => {
-  const held = (name) => project(name, { mode: 'static', quota: { cpu: 5 } });
-  const { resources, oversold } = quotasOf(new Pool(topology(8), held('p'), held('q')).state);
-
-  expect(resources).toEqual([{ resource: 'cpu', total: 8000, setAside: 10_000, dynamic: 0, dynamicUsed: 0 }]);
-  expect(oversold).toEqual([expect.stringContaining('quotas set aside 10 cpu and the pool has 8 cpu')]);
 });

@@ -46,7 +46,14 @@ export function quotasOf(state: PoolState, only?: string): Omit<Quotas, 'pool'> 
   const resources = Object.keys({ ...state.tree.total, ...quotas }).map((resource) => {
     const { limit, used } = dynamicPart(state, resource);
     const [total = 0, setAside = 0] = [state.tree.total[resource], quotas[resource]];
-    return { resource, total, setAside, dynamic: limit, dynamicUsed: used };
+    return {
+      resource,
+      total,
+      setAside,
+      dynamic: limit,
+      dynamicUsed: used,
+      cordoned: state.cordonedRoom[resource] || undefined,
+    };
   });
   const oversold = resources
     .filter(({ total, setAside }) => setAside > total)
