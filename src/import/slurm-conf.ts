@@ -28,15 +28,15 @@ const LINES: Record<string, readonly string[]> = {
 
 /** Without comments, and joined where one ends in a backslash. Each has the number of its first line. */
 function* statementsIn(text: string): Generator<{ line: number; statement: string }> {
-  let [statement, line] = ['', 1];
+  let parts: string[] = [];
   for (const [i, physical] of `${text}\n`.split(/\r\n?|\n/).entries()) {
-    if (statement === '') line = i + 1;
     const code = physical.replace(/#.*/s, '').trimEnd();
     // An indented continuation of a list is still that list.
-    statement += (/,$/.test(statement.slice(-1)) ? code.trimStart() : code).replace(/\\$/, '');
+    parts.push((parts.at(-1)?.endsWith(',') ? code.trimStart() : code).replace(/\\$/, ''));
     if (code.endsWith('\\')) continue;
-    if (statement.trim() !== '') yield { line, statement: statement.trim() };
-    statement = '';
+    const statement = parts.join('').trim();
+    if (statement !== '') yield { line: i + 2 - parts.length, statement };
+    parts = [];
   }
 }
 
