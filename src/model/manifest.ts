@@ -95,7 +95,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
       chunks: PACKING,
       tokens: ['get', 'query', 'put', 'update'],
     },
-    hints: ['placement', 'templates'],
+    hints: ['placement', 'tickets', 'templates'],
     invokes: TASK_NAMES,
     key: 'read',
   },
@@ -113,7 +113,12 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
   tickets: {
     memoryMiB: 1024,
     timeoutSeconds: 60,
-    tables: { documents: ['get', 'update'], ledger: ['get', 'query', 'put'], runners: ['put'], chunks: PACKING },
+    tables: {
+      documents: ['get', 'query', 'update'],
+      ledger: ['get', 'query', 'put'],
+      runners: ['put'],
+      chunks: PACKING,
+    },
     hints: ['tickets'],
     starts: ['lease'],
     key: 'sign',

@@ -359,6 +359,7 @@ export const MEMBER_DEEDS = [
   'renewSlice',
   'redeemTwice',
   'explainSlice',
+  'attestSlice',
   'listQueue',
   'readLogs',
   'readUsage',

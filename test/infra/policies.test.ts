@@ -37,6 +37,7 @@ async function useEveryFeature(account) {
   await Promise.all([
     member.logs('run'),
     member.explain('run'),
+    member.attest('run'),
     member.renew('run', '1m'),
     member.delete('Slice', 'held'),
   ]);
