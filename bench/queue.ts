@@ -2,9 +2,9 @@ import { PoolState } from '../src/core/pool/state.ts';
 import { runCycle } from '../src/core/scheduler/cycle.ts';
 import type { Input } from '../src/core/scheduler/inputs.ts';
 import { listQueue } from '../src/core/scheduler/listing.ts';
-import { batches } from '../src/model/records.ts';
+import { must } from '../src/model/records.ts';
 
-// Times listing and draining a long queue, beside the work of taking its slices in. docs/operating.md has the figures.
+// Times listing and draining a long queue, beside the work of replaying it. docs/operating.md has the figures.
 
 const [SLICES, USERS, PROJECTS] = [100_000, 1000, 20];
 
@@ -39,17 +39,26 @@ cycle([
   created('Topology', { name: 'lab' }, { hosts: [{ name: 'h', resources: { cpu: 8 } }] }),
   ...Array.from({ length: PROJECTS }, (_, i) => created('Project', { name: `p${i}` }, {})),
 ]);
-const slices = Array.from({ length: SLICES }, (_, i) =>
-  created(
-    'Slice',
-    { name: `s${i}`, project: `p${i % PROJECTS}`, owner: `u${i % USERS}` },
-    { groups: { main: { resources: { cpu: 1 + (i % 3) } } } },
+const { changes } = runCycle(state, {
+  ...context,
+  inputs: [0, 1, 2].map((i) =>
+    created(
+      'Slice',
+      { name: `s${i}`, project: 'p0', owner: 'u0' },
+      { groups: { main: { resources: { cpu: 1 + i } } } },
+    ),
   ),
-);
+  sightings: new Map(),
+  hasTime: () => true,
+});
+const models = changes.flatMap((change) => (change.type === 'slice' ? [change.slice] : []));
 
 console.log('| What | Cpu seconds | Result |\n|---|--:|---|');
-time('Taking the slices in', () => {
-  for (const batch of batches(slices, 500)) cycle(batch);
+time('Replaying the slices, as a cold start does', () => {
+  for (let i = 0; i < SLICES; i++) {
+    const identity = { uid: `s${i}`, name: `s${i}`, project: `p${i % PROJECTS}`, owner: `u${i % USERS}` };
+    state.apply({ type: 'slice', slice: { ...must(models[i % models.length], 'slice'), ...identity } });
+  }
   return `${state.queue.size} queued`;
 });
 time('`queue --limit 0`, and each look of `--wait`', () => list({ limit: 0 }));
