@@ -1,11 +1,10 @@
 // Replays the pods of an Alibaba GPU cluster on its own hosts, through the CLI and the embedded stack:
 //   npm run replay -- openb_node_list_all_node.csv openb_pod_list_default.csv [PODS]
 // The data is from Weng et al., USENIX ATC 2023 (hkust-adsl/kubernetes-scheduler-simulator).
-import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parse } from 'csv-parse/sync';
 import type { Stored } from '../src/model/api.ts';
+import { readSizes, resourcesOf } from './alibaba.ts';
 import { auditCapacity, type Sizes, type Stay } from './capacity.ts';
 import { type Cli, withStack } from './cli.ts';
 
@@ -15,17 +14,6 @@ const PROJECTS = ['vision', 'speech', 'search'];
 const PATIENCE_MS = 10 * 60_000;
 const POLL_MS = 3000;
 
-/** Sizes in the files' own units. A pod that shares a GPU is given a whole one. */
-function readSizes(path: string, count?: number): Map<string, Sizes> {
-  const rows = parse<Record<string, string>>(readFileSync(path), { columns: true, to: count });
-  return new Map(
-    rows.map(({ sn, name, cpu_milli, memory_mib, gpu, num_gpu }) => [
-      String(sn ?? name),
-      { cpu_milli: Number(cpu_milli), memory_mib: Number(memory_mib), gpu: Number(gpu ?? num_gpu) },
-    ]),
-  );
-}
-
 const document = (kind: string, metadata: object, spec: object): object => ({
   apiVersion: 'fairslice/v1',
   kind,
@@ -33,9 +21,8 @@ const document = (kind: string, metadata: object, spec: object): object => ({
   spec,
 });
 
-function sliceOf([name, { cpu_milli, memory_mib, gpu }]: [string, Sizes], i: number): object {
-  const resources = { cpu: `${cpu_milli}m`, memory: `${memory_mib}Mi`, gpu };
-  const spec = { duration: `${5 + (i % 5)}s`, groups: { pod: { resources } } };
+function sliceOf([name, sizes]: [string, Sizes], i: number): object {
+  const spec = { duration: `${5 + (i % 5)}s`, groups: { pod: { resources: resourcesOf(sizes) } } };
   return document('Slice', { name, project: PROJECTS[i % PROJECTS.length] }, spec);
 }
 

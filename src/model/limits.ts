@@ -22,6 +22,7 @@ export const LIMITS = {
   groupsPerSlice: 64,
   instancesPerSlice: 10_000,
   withinZones: 1000,
+  rulesBetweenGroups: 64,
   commandWords: 256,
   parameters: 64,
   sliceBytes: 256 * 1024,

@@ -22,8 +22,17 @@ export const document = (kind, name, spec, metadata) => ({
 
 /** Hosts come, go and change size. Now and then the document is too large for one item. */
 function topology(world) {
-  const host = (name) => ({ name, resources: { cpu: world.between(2, 4) }, speed: name === 'h2' ? 1.5 : 1 });
-  const zones = ZONES.map((name) => ({ name, hosts: ['h1', 'h2'].slice(0, world.pick([1, 2, 2])).map(host) }));
+  const host = (name) => ({
+    name,
+    resources: { cpu: world.between(2, 4) },
+    speed: name === 'h2' ? 1.5 : 1,
+    availability: name === 'h2' ? 0.99 : 0.9,
+  });
+  const zones = ZONES.map((name) => ({
+    name,
+    delay: '4ms',
+    hosts: ['h1', 'h2'].slice(0, world.pick([1, 2, 2])).map(host),
+  }));
   if (world.chance(0.01)) {
     const noise = () => Array.from({ length: 15 }, world.randomId).join('');
     const labels = () => Object.fromEntries(Array.from({ length: 60 }, (_, i) => [`k${i}`, noise()]));
@@ -150,6 +159,9 @@ export class Person {
         undefined,
         { spread: 'host' },
         { together: 'site' },
+        { balance: 'site' },
+        { spread: 'host', maxDelay: '5ms' },
+        { minAvailability: 0.95 },
         { within: [world.pick(ZONES)] },
       ]),
       launch: world.chance(0.12) ? 'manual' : undefined,

@@ -32,6 +32,7 @@ export class SeatChecker {
         if (old) this.world.count(old.lost ? 'instance replaced' : 'instance moved');
       }
       this.#checkSeats(slice);
+      if (slice.nextSerial > (earlier?.nextSerial ?? 0)) this.#checkGrant(slice);
       this.#checkRoles(slice, earlier);
     }
   }
@@ -41,7 +42,7 @@ export class SeatChecker {
   }
 
   #checkSeats(slice) {
-    const [{ placement: { within, spread, together } = {} }] = Object.values(slice.spec.groups);
+    const [{ placement: { within, spread, together, maxDelay } = {} }] = Object.values(slice.spec.groups);
     const staying = slice.instances.filter((instance) => isCharged(instance) && !instance.leaving);
     const differ = (keyOf) => distinct(staying.map(keyOf)) === staying.length;
     this.#expect(
@@ -52,8 +53,17 @@ export class SeatChecker {
     const holds =
       (!within || staying.every((instance) => within.includes(siteOf(instance)))) &&
       (!spread || differ(spread === 'site' ? siteOf : ({ host }) => host)) &&
-      (!together || distinct(staying.map(siteOf)) <= 1);
+      // The sites are farther apart than any slice allows.
+      (!(together || maxDelay) || distinct(staying.map(siteOf)) <= 1);
     this.#expect(slice, holds, 'breaks its placement rules');
+  }
+
+  /** An instance that exits may leave a group short of its availability, so that is judged when hosts are granted. */
+  #checkGrant(slice) {
+    const [{ placement: { minAvailability = 0 } = {} }] = Object.values(slice.spec.groups);
+    const hosts = new Set(slice.instances.filter((each) => isCharged(each) && !each.leaving).map(({ host }) => host));
+    const allDown = [...hosts].reduce((chance, host) => chance * (host.endsWith('h2') ? 0.01 : 0.1), 1);
+    this.#expect(slice, 1 - allDown >= minAvailability, 'is granted hosts that are not available enough');
   }
 
   #checkRoles(slice, earlier) {

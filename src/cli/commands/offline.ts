@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { demandsOf, unknownZone } from '../../core/placement/demand.ts';
-import { describeGroup, place } from '../../core/placement/place.ts';
+import { attempt, describeGroup } from '../../core/placement/place.ts';
 import { whyNot } from '../../core/placement/refusal.ts';
 import { Catalog } from '../../core/templates/catalog.ts';
 import { Room } from '../../core/zones/room.ts';
@@ -52,10 +52,10 @@ async function placeSlice({ file, heat, flavor = [] }: PlaceFlags, command: Comm
     demands.map(({ group }) => group),
   );
   const ground = { room: new Room(tree), open: () => true };
-  const placement = place(demands, ground);
-  if (placement) {
+  const found = attempt(demands, ground);
+  if (typeof found !== 'string') {
     const groups = Object.fromEntries(
-      demands.map(({ group, rules }) => [group, describeGroup(placement.get(group) ?? [], rules, tree)]),
+      demands.map(({ group, rules }) => [group, describeGroup(found.get(group) ?? [], rules, tree)]),
     );
     const forHeat = heat && heatOf(theOnly(documents, 'Slice').spec, groups, baseOf);
     print(command, { placed: true, groups, ...forHeat }, () =>
@@ -63,7 +63,7 @@ async function placeSlice({ file, heat, flavor = [] }: PlaceFlags, command: Comm
     );
     return;
   }
-  const reasons = whyNot(demands, ground);
+  const reasons = whyNot(demands, ground, found);
   print(command, { placed: false, reasons }, () =>
     ['It cannot be placed.', ...reasons.map(({ message }) => message)].join('\n'),
   );

@@ -1,5 +1,6 @@
 import { sum } from '../../model/records.ts';
 import { Footprint } from '../zones/footprint.ts';
+import { countLeading } from '../zones/sorted.ts';
 import { ancestorAt, type Host, holds, type Zone } from '../zones/tree.ts';
 import type { Finder } from './finder.ts';
 
@@ -45,7 +46,10 @@ export class Balance {
   /** The fewest new instances that `zone` must get. */
   dueIn(zone: Zone): number {
     if (this.level === 0) return 0;
-    const inside = this.zones.filter((each) => holds(zone, each));
+    const startingBefore = (end: number): number => countLeading(this.zones, ({ from }) => from < end);
+    const inside = this.zones
+      .slice(startingBefore(zone.from), startingBefore(zone.to))
+      .filter((each) => holds(zone, each));
     return sum(inside.map((each) => Math.max(0, this.level - this.#standing.countIn(each))));
   }
 

@@ -1,6 +1,6 @@
-import { ensure } from '../../model/records.ts';
+import { cached, ensure } from '../../model/records.ts';
 import { allUp, behind, betterOdds, jointly, type Odds } from '../zones/odds.ts';
-import { summaryOf, surestChildren } from '../zones/summary.ts';
+import { summaryOf } from '../zones/summary.ts';
 import { isHost, type Zone } from '../zones/tree.ts';
 import { type Group, isInside, ownTie } from './group.ts';
 
@@ -34,6 +34,8 @@ function either(a: Table, b: Table): Table {
 
 class Tables {
   readonly #byZone = new Map<Zone, Table>();
+  /** Most racks are alike, and share one table. */
+  readonly #byHosts = new Map<string, Table>();
   readonly #onHost: Table;
 
   constructor(
@@ -51,8 +53,18 @@ class Tables {
 
   #make(zone: Zone): Table {
     const most = this.apart !== undefined && isInside(zone, this.apart) ? 1 : this.count;
-    const hosts = surestChildren(zone).flat().filter(isHost).slice(0, most);
-    const zones = summaryOf(zone).children.filter((child) => !isHost(child));
+    const { children } = summaryOf(zone);
+    const hosts = children
+      .filter(isHost)
+      .sort((a, b) => b.availability - a.availability)
+      .slice(0, most);
+    const zones = children.filter((child) => !isHost(child));
+    if (zones.length > 0) return this.#among(hosts, zones, most);
+    const key = [most, ...hosts.map(({ availability }) => availability)].join();
+    return ensure(this.#byHosts, key, () => this.#among(hosts, [], most));
+  }
+
+  #among(hosts: readonly Zone[], zones: readonly Zone[], most: number): Table {
     const tableOf = (child: Zone): Table => this.inside(child).map((odds) => behind(child.availability, odds));
     const children = hosts.length + zones.length;
     if (children <= MOST_TOLD_APART) {
@@ -64,14 +76,14 @@ class Tables {
   }
 }
 
-const kept = new WeakMap<Zone, Map<string, Tables>>();
+const tablesOf = cached((_root: Zone) => new Map<string, Tables>());
 
 /** For a zone and a count of the group's instances: odds, while the zone is up, that no hosts there can beat. */
 export function bestOddsOf(group: Group, root: Zone): (zone: Zone, count: number) => Odds {
   const { need, demand } = group;
   if (demand.count > MOST_TABLED) return (_zone, count) => allUp(count, need);
   const { apart } = ownTie(group);
-  const byTerms = ensure(kept, root, () => new Map<string, Tables>());
+  const byTerms = tablesOf(root);
   if (byTerms.size > MOST_KEPT) byTerms.clear();
   const tables = ensure(byTerms, [demand.count, need, apart].join(), () => new Tables(demand.count, need, apart));
   return (zone, count) => tables.inside(zone)[count] ?? allUp(count, need);

@@ -1,15 +1,16 @@
 import type { Reason } from '../../model/problems.ts';
 import type { Demand } from './demand.ts';
 import type { Ground } from './group.ts';
-import { type Miss, type Placement, solve } from './place.ts';
-import { type Bound, type BoundName, CHANCE_SLACK, isBound, measure, type Rule } from './rules.ts';
+import { type Effort, type Miss, type Placement, solve } from './place.ts';
+import { type Bound, type BoundName, CHANCE_SLACK, isBound, measure, meets, type Rule } from './rules.ts';
 
 // Finds the rules that stand in a slice's way by placing it without each, and how near to each it can come.
 
 const MOST_SUSPECTS = 12;
 const MOST_NAMED = 3;
 const MOST_PROBES = 40;
-const MOST_GIVING_UP = 2;
+/** Over all the searches of one explanation. */
+const MOST_STEPS = 3_000_000;
 
 /** Cut off, never rounded up, so that asking for the figure that is shown succeeds. */
 function formatChance(chance: number): string {
@@ -39,29 +40,50 @@ const FIGURES: Record<BoundName, Figure> = {
   minAvailability: { best: 'best availability', format: formatChance, beyond: (p) => p + 1e-12, given: 'at' },
 };
 
-function nameOf({ name, asked, over, groups, need }: Rule): string {
-  if (over === 'group') return `${name} ${asked}${name === 'minAvailability' && need > 1 ? ` with need ${need}` : ''}`;
-  return `${name} ${asked} ${over === 'chain' ? `along ${groups.join(' → ')}` : `between ${groups.join(', ')}`}`;
+function placeOf({ over, groups }: Rule): string {
+  const shown = groups.length > 6 ? [...groups.slice(0, 4), '…', groups.at(-1)] : groups;
+  return over === 'chain' ? `along ${shown.join(' → ')}` : `between ${shown.join(', ')}`;
+}
+
+function nameOf(rule: Rule): string {
+  const { name, asked, over, need } = rule;
+  if (over !== 'group') return `${name} ${asked} ${placeOf(rule)}`;
+  return `${name} ${asked}${name === 'minAvailability' && need > 1 ? ` with need ${need}` : ''}`;
+}
+
+/** What can be had of a rule, and whether that shows that the rule cannot be met. */
+interface Nearest {
+  rule: Rule;
+  text: string;
+  isProof: boolean;
 }
 
 class Inquiry {
+  readonly #effort: Effort = { steps: 0 };
+
   constructor(
     readonly demands: readonly Demand[],
     readonly ground: Ground,
   ) {}
 
+  solve(rules: readonly Rule[]): Placement | Miss {
+    return this.#effort.steps > MOST_STEPS ? 'gave-up' : solve(this.demands, rules, this.ground, this.#effort);
+  }
+
   /** What can be had of `rule` while `kept` hold, or nothing if those fail without it too. */
-  nearest(rule: Rule, kept: readonly Rule[]): string | undefined {
-    const found = solve(this.demands, kept, this.ground);
+  nearest(rule: Rule, kept: readonly Rule[]): Nearest | undefined {
+    const found = this.solve(kept);
     if (typeof found === 'string') return undefined;
-    if (!isBound(rule)) return this.#nearestLevel(rule, kept);
+    if (!isBound(rule)) return { rule, text: this.#nearestLevel(rule, kept), isProof: false };
     const { figure, isProven } = this.#optimum(rule, kept, found);
     const conditions = kept
       .filter(isBound)
-      .filter((other) => other.groups === rule.groups)
+      .filter((other) => other.groups === rule.groups && other.over === rule.over)
       .map(({ name, asked }) => ` ${FIGURES[name].given} ${asked}`);
     const { best, format } = FIGURES[rule.name];
-    return `the ${best}${isProven ? '' : ' found'}${conditions.join(' and')} is ${format(figure)}`;
+    const where = rule.over === 'group' ? '' : ` ${placeOf(rule)}`;
+    const text = `the ${best}${isProven ? '' : ' found'}${where}${conditions.join(' and')} is ${format(figure)}`;
+    return { rule, text, isProof: isProven && !meets(rule, figure) };
   }
 
   /** Takes turns at halving the gap to what was asked, and at asking for just a little more, which proves the best. */
@@ -72,14 +94,13 @@ class Inquiry {
         ...(placement.get(name) ?? []),
       ]);
     let [figure, missed] = [figureOf(first), rule.limit];
-    for (let probe = 0, givenUp = 0; probe < MOST_PROBES && givenUp < MOST_GIVING_UP; probe++) {
+    for (let probe = 0; probe < MOST_PROBES; probe++) {
       const isHalving = probe % 2 === 1;
       const limit = isHalving ? (figure + missed) / 2 : FIGURES[rule.name].beyond(figure);
-      const found = solve(this.demands, [...kept, { ...rule, limit }], this.ground);
+      const found = this.solve([...kept, { ...rule, limit }]);
       if (typeof found !== 'string') figure = figureOf(found);
       else if (!isHalving) return { figure, isProven: found === 'impossible' };
       else missed = limit;
-      if (found === 'gave-up') givenUp++;
     }
     return { figure, isProven: false };
   }
@@ -88,9 +109,7 @@ class Inquiry {
     const { tree } = this.ground.room;
     const at = tree.levels.indexOf(String(rule.asked));
     const looser = rule.name === 'together' ? tree.levels.slice(0, at).reverse() : tree.levels.slice(at + 1);
-    const level = looser.find((each) => {
-      return typeof solve(this.demands, [...kept, { ...rule, limit: tree.depthOf(each) }], this.ground) !== 'string';
-    });
+    const level = looser.find((each) => this.solve([...kept, { ...rule, limit: tree.depthOf(each) }]) instanceof Map);
     return level === undefined ? `it fits without ${rule.name}` : `it fits with ${rule.name} ${level}`;
   }
 }
@@ -106,29 +125,32 @@ export function whyBound(
   demands: readonly Demand[],
   { settled, suspects }: Record<'settled' | 'suspects', readonly Rule[]>,
   ground: Ground,
-  miss: Miss,
+  known?: Miss,
 ): Reason {
   const inquiry = new Inquiry(demands, ground);
-  const blame = (keptBeside: (rule: Rule) => readonly Rule[] | undefined): [Rule, string][] => {
-    const blamed: [Rule, string][] = [];
+  const blame = (keptBeside: (rule: Rule) => readonly Rule[] | undefined): Nearest[] => {
+    const blamed: Nearest[] = [];
     for (const rule of suspects.slice(0, MOST_SUSPECTS)) {
       const kept = blamed.length < MOST_NAMED ? keptBeside(rule) : undefined;
       const nearest = kept && inquiry.nearest(rule, kept);
-      if (nearest) blamed.push([rule, nearest]);
+      if (nearest) blamed.push(nearest);
     }
     return blamed;
   };
-  let blamed = blame((rule) => [...settled, ...suspects.filter((other) => other !== rule)]);
+  const binding = blame((rule) => [...settled, ...suspects.filter((other) => other !== rule)]);
   // Where dropping no one rule helps, those that fail even alone are to blame.
-  if (blamed.length === 0) {
-    blamed = blame((rule) => (typeof solve(demands, [...settled, rule], ground) === 'string' ? settled : undefined));
-  }
-  const named = blamed.length > 0 ? blamed.map(([rule]) => rule) : suspects;
+  const failsAlone = (rule: Rule): boolean => typeof inquiry.solve([...settled, rule]) === 'string';
+  const blamed = binding.length > 0 ? binding : blame((rule) => (failsAlone(rule) ? settled : undefined));
+  // A proven best that falls short is the proof, so the search that failed is repeated only where there is none.
+  const isProven = known === 'impossible' || blamed.some((nearest) => nearest.isProof);
+  const miss =
+    isProven || (!known && inquiry.solve([...settled, ...suspects]) === 'impossible') ? 'impossible' : 'gave-up';
+  const named = binding.length > 0 ? binding.map(({ rule }) => rule) : suspects;
   const more = named.length > MOST_NAMED ? ` and ${named.length - MOST_NAMED} more rules` : '';
   const aim = `to meet ${named.slice(0, MOST_NAMED).map(nameOf).join(' and ')}${more}`;
   const code = named.some(({ over }) => over !== 'group') ? 'between-groups' : 'bounds';
   return {
     code: miss === 'gave-up' ? miss : code,
-    message: [noWay(miss, aim), ...blamed.map(([, nearest]) => nearest)].join('; '),
+    message: [noWay(miss, aim), ...blamed.map(({ text }) => text)].join('; '),
   };
 }

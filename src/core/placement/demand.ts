@@ -2,7 +2,7 @@ import type { DriverName } from '../../model/fields.ts';
 import { countOf, type PlacementSpec, type SlicePlacementSpec, type SliceSpec } from '../../model/kinds/slice.ts';
 import { listChoices, type Path, type Problem } from '../../model/problems.ts';
 import { type Amounts, parseAmounts } from '../../model/quantity.ts';
-import { ensure, own } from '../../model/records.ts';
+import { cached, own } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import type { Host, ZoneTree } from '../zones/tree.ts';
 
@@ -21,19 +21,16 @@ export interface Demand {
   drivers?: readonly DriverName[];
 }
 
-const parsed = new WeakMap<SliceSpec, readonly Demand[]>();
-
-export const demandsOf = (spec: SliceSpec): readonly Demand[] =>
-  ensure(parsed, spec, () =>
-    Object.entries(spec.groups).map(([group, groupSpec]) => ({
-      group,
-      count: countOf(groupSpec),
-      amounts: parseAmounts(groupSpec.resources ?? { cpu: 1 }),
-      rules: groupSpec.placement ?? {},
-      slice: spec.placement,
-      standing: [],
-    })),
-  );
+export const demandsOf = cached((spec: SliceSpec): readonly Demand[] =>
+  Object.entries(spec.groups).map(([group, groupSpec]) => ({
+    group,
+    count: countOf(groupSpec),
+    amounts: parseAmounts(groupSpec.resources ?? { cpu: 1 }),
+    rules: groupSpec.placement ?? {},
+    slice: spec.placement,
+    standing: [],
+  })),
+);
 
 export const totalOf = (demands: readonly Demand[]): Amounts =>
   demands.reduce((total, { amounts, count }) => addTo(total, amounts, count), {});

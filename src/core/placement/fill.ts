@@ -1,4 +1,3 @@
-import { sum } from '../../model/records.ts';
 import { chanceOf } from '../zones/figures.ts';
 import { inSeries, keeps, NO_LINK } from '../zones/paths.ts';
 import { summaryOf } from '../zones/summary.ts';
@@ -24,19 +23,17 @@ export interface Part {
 /** A host for each new instance, by group. */
 export type Placement = Map<string, Host[]>;
 
-/** Zones tried for one group, of those that a function proposes, and of the subtrees that comply. */
-const MOST_CHOICES = 256;
-/** Instances seated, over all the orders of groups that are tried. */
-const MOST_SEATS = 100_000;
+/** After so many steps, the greedy fill tries no second choice: of a zone, or of the order of the groups. */
+const MOST_STEPS = 500_000;
 
 const functionOf = ({ demand }: Group): PlacementFunction => functionNamed(demand.slice?.function);
 
-/** Whether `works` for one of the first few `choices`. */
-function anyOf(choices: Iterable<Zone>, works: (zone: Zone) => boolean): boolean {
-  let tried = 0;
+/** Whether `works` for one of `choices`, of as many as there is time for. */
+function anyOf(seating: Seating, choices: Iterable<Zone>, works: (zone: Zone) => boolean): boolean {
   for (const zone of choices) {
     if (works(zone)) return true;
-    if (++tried === MOST_CHOICES) break;
+    seating.steps += 100;
+    if (seating.steps > MOST_STEPS) break;
   }
   return false;
 }
@@ -92,8 +89,9 @@ function seatPart(seating: Seating, part: Part): boolean {
     return tried.has(scope) ? scope : undefined;
   });
   for (const host of hosts(untried, zone)) {
-    if (seatIn(ancestorAt(host, together))) return true;
-    tried.add(ancestorAt(host, together));
+    const scope = ancestorAt(host, together);
+    if (untried.roomIn(scope, count, tie.apart) === count && seatIn(scope)) return true;
+    tried.add(scope);
   }
   return false;
 }
@@ -128,12 +126,14 @@ function seatGroup(seating: Seating, group: Group): boolean {
   const before = seating.size;
   const seatIn = (zone: Zone): boolean => {
     const subtrees = wantsSubtree(group) ? complyingSubtrees(seating.finder(group), zone) : [];
-    if (anyOf(subtrees, (subtree) => seatInChildren(seating, { group, zone: subtree, count }))) return true;
+    if (anyOf(seating, subtrees, (subtree) => seatInChildren(seating, { group, zone: subtree, count }))) return true;
     if (seatPart(seating, { group, zone, count }) && isAvailable(seating, group)) return true;
     seating.rewind(before);
     return false;
   };
-  return anyOf(functionOf(group).zones?.(group, seating) ?? [], seatIn) || seatIn(seating.ground.room.tree.root);
+  return (
+    anyOf(seating, functionOf(group).zones?.(group, seating) ?? [], seatIn) || seatIn(seating.ground.room.tree.root)
+  );
 }
 
 /** The full seating as a placement, if it keeps the bounds from end to end of `chains`. */
@@ -149,12 +149,11 @@ function placementOf(seating: Seating, chains: readonly Bound[]): Placement | un
 export function fillGreedily(seating: Seating, chains: readonly Bound[]): Placement | undefined {
   const { groups } = seating;
   let order = ((groups[0] && functionOf(groups[0]).order?.(groups)) ?? groups).filter(({ demand }) => demand.count > 0);
-  const mostTries = Math.min(2 * order.length, MOST_SEATS / sum(order.map(({ demand }) => demand.count)));
-  for (let tries = 0; tries <= mostTries; tries++) {
+  for (let tries = 0; tries <= 2 * order.length; tries++) {
     try {
       const crowdedOut = order.find((group) => !seatGroup(seating, group));
       if (!crowdedOut) return placementOf(seating, chains);
-      if (crowdedOut === order[0]) break;
+      if (crowdedOut === order[0] || seating.steps > MOST_STEPS) break;
       order = [crowdedOut, ...order.filter((group) => group !== crowdedOut)];
     } finally {
       seating.rewind(0);

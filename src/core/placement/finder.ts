@@ -69,6 +69,15 @@ export class Finder {
     }
   }
 
+  /** The most instances that any one host of `zone` has room for. */
+  mostOnOne(zone: Zone, kind?: Kind): number {
+    let most = 0;
+    for (let host = this.next(zone.from, zone.to, kind); host; host = this.next(host.to, zone.to, kind, most + 1)) {
+      most = this.fits(host);
+    }
+    return most;
+  }
+
   /** How many instances there is room for in `zone`, up to `most`; with `apart`, one to each zone of that depth. */
   roomIn(zone: Zone, most: number, apart?: number): number {
     let count = 0;

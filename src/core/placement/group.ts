@@ -1,9 +1,10 @@
 import type { PlacementSpec } from '../../model/kinds/slice.ts';
 import { ensure } from '../../model/records.ts';
+import { WORST_PATH } from '../zones/paths.ts';
 import type { Room } from '../zones/room.ts';
 import { type Host, isHost, type Link, type Zone, type ZoneTree } from '../zones/tree.ts';
 import type { Demand } from './demand.ts';
-import { ANY_PATH, pairsOf, type Rule } from './rules.ts';
+import { pairsOf, type Rule } from './rules.ts';
 
 /** Where a search may look: the free room, on those hosts that are `open`. */
 export interface Ground {
@@ -19,7 +20,7 @@ export interface Tie extends Link {
   together: number;
 }
 
-export const NO_TIE: Readonly<Tie> = { ...ANY_PATH, apart: undefined, together: 0 };
+export const NO_TIE: Readonly<Tie> = { ...WORST_PATH, apart: undefined, together: 0 };
 
 /** A demand, with its rules in the form that the search reads. */
 export interface Group {
@@ -36,7 +37,10 @@ export interface Group {
 
 export const ownTie = (group: Group): Readonly<Tie> => group.ties.get(group) ?? NO_TIE;
 
-export const boundsPaths = (tie: Link): boolean => tie.delayMs < ANY_PATH.delayMs || tie.bitsPerSecond > 0;
+/** The depth of the zones that `balance` counts in. Inside a smaller zone of `together` there is just that one. */
+export const balanceDepth = (group: Group): number => Math.max(group.balance ?? 0, ownTie(group).together);
+
+export const boundsPaths = (tie: Link): boolean => tie.delayMs < WORST_PATH.delayMs || tie.bitsPerSecond > 0;
 
 /** Whether all of `zone` lies in one zone of that depth. */
 export const isInside = (zone: Zone, depth: number): boolean => zone.depth >= depth || isHost(zone);
@@ -74,8 +78,8 @@ export function groupsOf(demands: readonly Demand[], rules: readonly Rule[], tre
   if (rules.length === 0) return groups;
   const byName = new Map(groups.map((group) => [group.demand.group, group]));
   for (const rule of rules) {
-    for (const names of pairsOf(rule)) {
-      const [a, b] = names.map((name) => byName.get(name));
+    for (const [first, second] of pairsOf(rule)) {
+      const [a, b] = [byName.get(first), byName.get(second)];
       if (a && b) bind(a, b, rule);
     }
   }

@@ -6,14 +6,28 @@ import { zonesOf } from './chosen-from.ts';
 import type { Demand } from './demand.ts';
 import { fillGreedily, type Placement } from './fill.ts';
 import { type Ground, groupsOf } from './group.ts';
-import { isBound, isMet, type Rule, rulesOf } from './rules.ts';
+import { isBound, isMet, pairsOf, type Rule, rulesOf } from './rules.ts';
 import { type Miss, search } from './search.ts';
 import { Seating } from './seating.ts';
 
 export type { Miss, Placement };
 
-/** Places `demands` by `rules`, whichever rules they carry themselves. */
-export function solve(demands: readonly Demand[], allRules: readonly Rule[], ground: Ground): Placement | Miss {
+/** The steps that a series of searches has taken. */
+export interface Effort {
+  steps: number;
+}
+
+/** A chain's delay in equal parts for its hops. That asks for more than the chain does, but rules zones out much sooner. */
+const hopsOf = (chain: Rule): Rule[] =>
+  pairsOf(chain).map((groups, _, hops) => ({ ...chain, over: 'between', groups, limit: chain.limit / hops.length }));
+
+/** Places `demands` by `allRules`, whichever rules they carry themselves. */
+export function solve(
+  demands: readonly Demand[],
+  allRules: readonly Rule[],
+  ground: Ground,
+  effort: Effort = { steps: 0 },
+): Placement | Miss {
   const demandOf = (name: string): Demand | undefined => demands.find(({ group }) => group === name);
   // A rule among groups that gain no instance has nothing to decide.
   const rules = allRules.filter(({ groups }) => groups.some((name) => demandOf(name)?.count));
@@ -26,7 +40,12 @@ export function solve(demands: readonly Demand[], allRules: readonly Rule[], gro
   const seating = new Seating(groupsOf(demands, rules, ground.room.tree), ground);
   // For one group without bounds the greedy fill is exact, so no search can do better.
   const isPlain = demands.length === 1 && !rules.some(isBound);
-  return fillGreedily(seating, chains) ?? (isPlain ? 'impossible' : search(seating, chains));
+  const found = fillGreedily(seating, chains) ?? (isPlain ? 'impossible' : search(seating, chains));
+  effort.steps += seating.steps;
+  if (found !== 'gave-up' || chains.length === 0) return found;
+  const stricter = rules.flatMap((rule) => (chains.some((chain) => chain === rule) ? hopsOf(rule) : rule));
+  const second = solve(demands, stricter, ground, effort);
+  return typeof second === 'string' ? found : second;
 }
 
 /** As `place`, but a failure says whether it is proven, which spares `whyNot` the same search. */

@@ -1,17 +1,21 @@
 import { ensure } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { allUp, availabilityOf, type Odds } from '../zones/odds.ts';
-import { bestOf, inSeries, keeps, NO_LINK, pathBetween } from '../zones/paths.ts';
-import { summaryOf } from '../zones/summary.ts';
-import { commonZone, holds, type Link, type Zone } from '../zones/tree.ts';
+import { inSeries, keeps, NO_LINK, pathBetween } from '../zones/paths.ts';
+import { bestWayOut, summaryOf } from '../zones/summary.ts';
+import { commonZone, holds, isHost, type Link, type Zone } from '../zones/tree.ts';
 import { bestOddsOf } from './best-odds.ts';
 import type { Part } from './fill.ts';
-import { boundsPaths, type Group, isInside, ownTie, type Tie } from './group.ts';
-import { type Bound, meets } from './rules.ts';
-import { balanceDepth, type Seating } from './seating.ts';
+import { balanceDepth, boundsPaths, type Group, isInside, ownTie, type Tie } from './group.ts';
+import { type Bound, CHANCE_SLACK, meets } from './rules.ts';
+import type { Seating } from './seating.ts';
 
 /** Standing hosts of each group that take part in these checks. Leaving some out only makes them rule out less. */
 const MOST_STANDING = 32;
+
+/** Allows for more floating-point error than the last check does, so that it drops nothing that would pass. */
+export const maySuffice = (group: Group, availability: number): boolean =>
+  availability >= group.minAvailability - 10 * CHANCE_SLACK;
 
 /** No host of one zone has a better path to a host of the other. */
 function bestPath(a: Zone, b: Zone): Link {
@@ -31,6 +35,7 @@ function mayKeep(tie: Tie, a: Zone, b: Zone): boolean {
  * so the search loses nothing by dropping what fails here.
  */
 export class Prospects {
+  /** With a count of 0, since they already have their room. */
   readonly #standing: Part[];
   readonly #rooms = new Map<Group, Map<Zone, number>>();
   readonly #odds = new Map<Group, (zone: Zone, count: number) => Odds>();
@@ -40,7 +45,7 @@ export class Prospects {
     readonly chains: readonly Bound[],
   ) {
     this.#standing = seating.groups.flatMap((group) =>
-      [...new Set(group.demand.standing)].slice(0, MOST_STANDING).map((zone) => ({ group, zone, count: 1 })),
+      [...new Set(group.demand.standing)].slice(0, MOST_STANDING).map((zone) => ({ group, zone, count: 0 })),
     );
   }
 
@@ -50,9 +55,13 @@ export class Prospects {
     return ensure(rooms, zone, () => {
       const { seating } = this;
       const { count } = group.demand;
-      const { apart, together } = ownTie(group);
+      const tie = ownTie(group);
+      const { apart, together } = tie;
       const finder = seating.finder(group);
       seating.steps += 10;
+      if (boundsPaths(tie) && !isHost(zone) && !keeps(summaryOf(zone).closest, tie)) {
+        return Math.min(finder.mostOnOne(zone), apart === undefined ? count : 1);
+      }
       const balance = isInside(zone, together) ? seating.balanceOf(group, zone) : undefined;
       if (!balance || isInside(zone.parent ?? zone, balanceDepth(group))) return finder.roomIn(zone, count, apart);
       let room = 0;
@@ -86,9 +95,7 @@ export class Prospects {
     const tie = ownTie(group);
     if (!zone.parent || !isInside(zone.parent, tie.together)) return false;
     if (!boundsPaths(tie)) return true;
-    const viaParent = inSeries(zone.uplink, summaryOf(zone.parent).nearest);
-    const onwards = (zone.links ?? []).reduce((best, [, link]) => bestOf(best, link), viaParent);
-    return keeps(inSeries(summaryOf(zone).nearest, onwards), tie);
+    return keeps(inSeries(summaryOf(zone).nearest, bestWayOut(zone)), tie);
   }
 
   /** Whether the parts that lie in `zone` ask for no more than all its hosts have free. */
@@ -104,6 +111,7 @@ export class Prospects {
   }
 
   bestAvailability(group: Group, parts: readonly Part[]): number {
+    if (group.minAvailability === 0) return 1;
     const { need, demand } = group;
     const oddsIn = ensure(this.#odds, group, () => bestOddsOf(group, this.seating.ground.room.tree.root));
     const odds = demand.standing.map((host): [Zone, Odds] => [host, allUp(1, need)]);
@@ -121,18 +129,28 @@ export class Prospects {
 
   #leastDelay({ groups }: Bound, parts: readonly Part[]): number {
     const all = [...parts, ...this.#standing];
-    let ends: { zone: Zone; delayMs: number }[] = [];
+    let ends: { part: Part; delayMs: number }[] = [];
     let worst = 0;
     for (const name of groups) {
       const stage = all.filter(({ group }) => group.demand.group === name);
-      this.seating.steps += stage.length * (1 + ends.length);
+      this.seating.steps += all.length / 4 + 2 * stage.length * ends.length;
       const before = ends;
-      ends = stage.map(({ zone }) => ({
-        zone,
-        delayMs: before.reduce((most, end) => Math.max(most, end.delayMs + bestPath(end.zone, zone).delayMs), 0),
+      ends = stage.map((part) => ({
+        part,
+        delayMs: before.reduce((most, end) => Math.max(most, end.delayMs + this.#bestHop(end.part, part).delayMs), 0),
       }));
       worst = ends.reduce((most, { delayMs }) => Math.max(most, delayMs), worst);
     }
     return worst;
+  }
+
+  /** Where one part is on a host inside the other's zone, the hop is free only if that host has room for both. */
+  #bestHop(a: Part, b: Part): Link {
+    const [inner, outer] = a.zone.depth > b.zone.depth ? [a, b] : [b, a];
+    const { zone } = inner;
+    if (!isHost(zone) || isHost(outer.zone) || !holds(outer.zone, zone)) return bestPath(a.zone, b.zone);
+    const both = addTo({ ...outer.group.demand.amounts }, inner.group.demand.amounts, inner.count);
+    const isShort = Object.entries(both).some(([name, amount]) => amount > this.seating.ground.room.free(zone, name));
+    return isShort || inner.group.ties.get(outer.group)?.apart !== undefined ? bestWayOut(zone) : NO_LINK;
   }
 }

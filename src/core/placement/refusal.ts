@@ -5,10 +5,10 @@ import type { Host, Zone } from '../zones/tree.ts';
 import { noWay, whyBound } from './binding.ts';
 import { canStart, type Demand, hasLabels, totalOf } from './demand.ts';
 import { Finder } from './finder.ts';
-import { type Ground, groupsOf, ownTie } from './group.ts';
+import { balanceDepth, type Ground, groupsOf, ownTie } from './group.ts';
 import { type Miss, solve } from './place.ts';
 import { isBound, type Rule, rulesOf } from './rules.ts';
-import { balanceDepth, Seating } from './seating.ts';
+import { Seating } from './seating.ts';
 
 function whereOf({ rules: { within } }: Demand): string {
   if (!within) return 'in the pool';
@@ -101,12 +101,12 @@ function missOf(demands: readonly Demand[], rules: readonly Rule[], ground: Grou
   return typeof found === 'string' ? found : undefined;
 }
 
-/** Why a group does not fit by its own rules, if it does not. `known` is how its search has already ended. */
-function whyNotAlone(demand: Demand, rules: readonly Rule[], ground: Ground, known?: Miss): Reason | undefined {
-  const own = rules.filter(({ over, groups }) => over === 'group' && groups[0] === demand.group);
+/** Why a group does not fit by its own rules, if it does not. Of a slice's only group, it is known that it does not. */
+function whyNotAlone(demand: Demand, own: readonly Rule[], ground: Ground, only?: { miss?: Miss }): Reason | undefined {
   const [settled, suspects] = [own.filter((rule) => !isBound(rule)), own.filter(isBound)];
-  if ((known && suspects.length === 0) || missOf([demand], settled, ground)) return whyNoRoom(demand, settled, ground);
-  const miss = suspects.length > 0 ? (known ?? missOf([demand], own, ground)) : undefined;
+  if ((only && suspects.length === 0) || missOf([demand], settled, ground)) return whyNoRoom(demand, settled, ground);
+  if (only) return whyBound([demand], { settled, suspects }, ground, only.miss);
+  const miss = suspects.length > 0 ? missOf([demand], own, ground) : undefined;
   return miss && whyBound([demand], { settled, suspects }, ground, miss);
 }
 
@@ -116,21 +116,17 @@ function whyNotAlone(demand: Demand, rules: readonly Rule[], ground: Ground, kno
  */
 export function whyNot(demands: readonly Demand[], ground: Ground, miss?: Miss): [Reason, ...Reason[]] {
   const rules = rulesOf(demands, ground.room.tree);
-  const isOne = demands.length === 1;
+  const settled = rules.filter(({ over }) => over === 'group');
   const [first, ...others] = demands.flatMap((demand) => {
-    const isProven = isOne && !rules.some(isBound);
-    const reason = whyNotAlone(demand, rules, ground, isProven ? 'impossible' : isOne ? miss : undefined);
+    const own = settled.filter(({ groups }) => groups[0] === demand.group);
+    const reason = whyNotAlone(demand, own, ground, demands.length === 1 ? { miss } : undefined);
     return reason ? [{ code: reason.code, message: `group ${demand.group}: ${reason.message}` }] : [];
   });
   if (first) return [first, ...others];
 
-  const [settled, suspects] = [
-    rules.filter(({ over }) => over === 'group'),
-    rules.filter(({ over }) => over !== 'group'),
-  ];
-  const whole = (): Miss => miss ?? missOf(demands, rules, ground) ?? 'gave-up';
-  const crowding = suspects.length > 0 ? missOf(demands, settled, ground) : whole();
-  if (!crowding) return [whyBound(demands, { settled, suspects }, ground, whole())];
+  const suspects = rules.filter(({ over }) => over !== 'group');
+  const crowding = suspects.length === 0 && miss ? miss : missOf(demands, settled, ground);
+  if (!crowding) return [whyBound(demands, { settled, suspects }, ground, miss)];
   const aim = `to fit all (${formatAmounts(totalOf(demands))}) at once`;
   return [{ code: 'groups-compete', message: `each group fits alone, but ${noWay(crowding, aim)}` }];
 }

@@ -1,7 +1,7 @@
 import { parseAvailability, parseBandwidth, parseTime, type Quantity } from '../../model/quantity.ts';
 import { chanceOf, spanOf } from '../zones/figures.ts';
 import { worstPathAlong } from '../zones/footprint.ts';
-import { keeps, NO_LINK, worstOf } from '../zones/paths.ts';
+import { keeps, NO_LINK, WORST_PATH, worstOf } from '../zones/paths.ts';
 import type { Host, Link, ZoneTree } from '../zones/tree.ts';
 import type { Demand } from './demand.ts';
 
@@ -60,8 +60,6 @@ export function pairsOf({ over, groups }: Rule): [string, string][] {
   );
 }
 
-export const ANY_PATH: Link = { delayMs: Number.POSITIVE_INFINITY, bitsPerSecond: 0 };
-
 /** Absorbs floating-point error, so that a chance that equals its bound meets it. */
 export const CHANCE_SLACK = 1e-14;
 
@@ -86,7 +84,7 @@ export function measure(rule: Bound, hostsOf: HostsOf): number {
 }
 
 export function meets({ name, limit }: Bound, figure: number): boolean {
-  if (name === 'maxDelay') return keeps({ ...NO_LINK, delayMs: figure }, { ...ANY_PATH, delayMs: limit });
+  if (name === 'maxDelay') return keeps({ ...NO_LINK, delayMs: figure }, { ...WORST_PATH, delayMs: limit });
   return figure >= limit - (name === 'minAvailability' ? CHANCE_SLACK : 0);
 }
 

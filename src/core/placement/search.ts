@@ -2,11 +2,11 @@ import { sum } from '../../model/records.ts';
 import { summaryOf } from '../zones/summary.ts';
 import { commonZone, isHost, type Zone } from '../zones/tree.ts';
 import { fillParts, type Part, type Placement } from './fill.ts';
-import type { Group } from './group.ts';
-import { Prospects } from './prospects.ts';
+import { balanceDepth, type Group, isInside } from './group.ts';
+import { maySuffice, Prospects } from './prospects.ts';
 import type { Bound } from './rules.ts';
 import type { Seating } from './seating.ts';
-import { type Plan, type Rest, Splitter } from './split.ts';
+import { type Plan, type Rest, Splitter, type Ways } from './split.ts';
 
 // The structure-aware stage: branch and bound over zones. It begins with each group in one zone, and splits the parts
 // among their zones' children, a depth at a time. At each depth it asks the demand-aware stage for hosts. It drops a
@@ -18,7 +18,7 @@ export type Miss = 'impossible' | 'gave-up';
 /** A search this small always runs to its end. */
 const EXACT = { instances: 4, hosts: 40 };
 /** The steps that any other may take: a waiting slice repeats it in each cycle. */
-const STEPS = { always: 150_000, perInstance: 300 };
+const STEPS = { forRoom: 30_000, forRules: 150_000, perInstance: 300 };
 /** When the search in depth has given up, each first choice gets this part of as many steps again. */
 const DIVE = 1 / 8;
 
@@ -41,7 +41,6 @@ function highest(parts: readonly Part[]): Part | undefined {
 interface Choice {
   /** The depth of the zone that is being split. */
   depth: number;
-  /** Nothing stands for a child that was passed over, which lets the search see the time go by. */
   plans: Iterator<Plan | undefined, void>;
 }
 
@@ -79,6 +78,8 @@ class Search {
     for (const plans of part ? this.#ways(start, part) : []) {
       let tried = 0;
       for (const plan of plans) {
+        if (seating.steps > stopAt) break;
+        if (!plan) continue;
         const found = this.inDepth(plan, steps * DIVE);
         if (typeof found !== 'string') return found;
         if (++tried === 2) break;
@@ -88,9 +89,11 @@ class Search {
     return undefined;
   }
 
-  #ways({ parts, rest }: Plan, part: Part): Iterable<Iterable<Plan>> {
+  #ways({ parts, rest }: Plan, part: Part): Iterable<Ways> {
     if (rest) return this.#splitter.ways(parts, rest);
-    const whole: Rest = { ...part, next: 0, due: this.prospects.dueIn(part.group, part.zone) };
+    const { group, zone } = part;
+    const due = isInside(zone, balanceDepth(group)) ? 0 : this.prospects.dueIn(group, zone);
+    const whole: Rest = { ...part, next: 0, due };
     return this.#splitter.ways(
       parts.filter((other) => other !== part),
       whole,
@@ -98,11 +101,19 @@ class Search {
   }
 }
 
-function* flatten(lists: Iterable<Iterable<Plan>>): Generator<Plan | undefined> {
+function* flatten(lists: Iterable<Ways>): Generator<Plan | undefined> {
   for (const plans of lists) {
     yield* plans;
     yield undefined;
   }
+}
+
+function stepsFor(groups: readonly Group[], hosts: number): number {
+  const instances = sum(groups.map(({ demand }) => demand.count));
+  if (instances <= EXACT.instances && hosts <= EXACT.hosts) return Number.POSITIVE_INFINITY;
+  // Groups that only compete for room are the common failure on a busy pool, and the least likely to be mended.
+  if (groups.every(({ ties, minAvailability }) => ties.size === 0 && minAvailability === 0)) return STEPS.forRoom;
+  return STEPS.forRules + STEPS.perInstance * instances;
 }
 
 /** Looks for a placement where the greedy fill found none. */
@@ -113,10 +124,9 @@ export function search(seating: Seating, chains: readonly Bound[]): Placement | 
   if (groups.some((group) => prospects.roomIn(group, tree.root) < group.demand.count)) return 'impossible';
   const start: Plan = { parts: groups.map((group) => ({ group, zone: homeOf(group), count: group.demand.count })) };
   if (!prospects.mayShare(tree.root, start.parts)) return 'impossible';
+  if (!groups.every((group) => maySuffice(group, prospects.bestAvailability(group, start.parts)))) return 'impossible';
 
-  const instances = sum(groups.map(({ demand }) => demand.count));
-  const isSmall = instances <= EXACT.instances && tree.hosts.length <= EXACT.hosts;
-  const steps = isSmall ? Number.POSITIVE_INFINITY : STEPS.always + STEPS.perInstance * instances;
+  const steps = stepsFor(groups, tree.hosts.length);
   const searcher = new Search(prospects);
   const found = searcher.inDepth(start, steps);
   return found === 'gave-up' ? (searcher.inBreadth(start, steps) ?? found) : found;

@@ -3,7 +3,7 @@ import { Footprint } from '../zones/footprint.ts';
 import { ancestorAt, type Host, type Zone } from '../zones/tree.ts';
 import { Balance } from './balance.ts';
 import { Finder } from './finder.ts';
-import { boundsPaths, type Ground, type Group, ownTie } from './group.ts';
+import { balanceDepth, boundsPaths, type Ground, type Group, ownTie } from './group.ts';
 
 interface Seat {
   group: Group;
@@ -74,7 +74,7 @@ export class Seating {
     if (!this.#footprints.has(group)) return new Finder(group, this.ground);
     let passed = 0;
     return new Finder(group, this.ground, (host) => {
-      this.steps += 5;
+      this.steps += 2 + 3 * group.ties.size;
       const taken = this.#taken(group, host);
       if (taken) return taken;
       const far = this.#far(group, host);
@@ -137,8 +137,5 @@ export class Seating {
     if (state) state.extras += change;
   }
 }
-
-/** The depth of the zones that `balance` counts in. Inside a smaller zone of `together` there is just that one. */
-export const balanceDepth = (group: Group): number => Math.max(group.balance ?? 0, ownTie(group).together);
 
 const balanceZone = (group: Group, host: Host): Zone => ancestorAt(host, balanceDepth(group));

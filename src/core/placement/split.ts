@@ -1,17 +1,21 @@
 import { ensure } from '../../model/records.ts';
-import { summaryOf, surestChildren } from '../zones/summary.ts';
+import { nearestChildren, summaryOf, surestChildren, type Tier } from '../zones/summary.ts';
 import { isHost, type Zone } from '../zones/tree.ts';
 import { MOST_TABLED } from './best-odds.ts';
 import type { Part } from './fill.ts';
-import type { Group } from './group.ts';
-import type { Prospects } from './prospects.ts';
-import { CHANCE_SLACK } from './rules.ts';
+import { boundsPaths, type Group } from './group.ts';
+import { maySuffice, type Prospects } from './prospects.ts';
 
 /** A child zone that could take some of a group's instances. */
 interface Offer {
   zone: Zone;
   room: number;
   due: number;
+}
+
+function likeliestChildren({ minAvailability, ties }: Group, zone: Zone): readonly Tier[] {
+  if (minAvailability > 0) return surestChildren(zone);
+  return [...ties.values()].some(boundsPaths) ? nearestChildren(zone) : [summaryOf(zone).children];
 }
 
 /** The offers of a zone's children, best first. A zone can be very wide, so they are found only when asked for. */
@@ -21,9 +25,8 @@ class Offers {
 
   constructor(prospects: Prospects, group: Group, parent: Zone) {
     const finder = prospects.seating.finder(group);
-    const tiers = group.minAvailability > 0 ? surestChildren(parent) : [summaryOf(parent).children];
     this.#more = (function* () {
-      for (const tier of tiers) {
+      for (const tier of likeliestChildren(group, parent)) {
         for (const zone of finder.among(tier)) {
           yield { zone, room: prospects.roomIn(group, zone), due: prospects.dueIn(group, zone) };
         }
@@ -55,6 +58,9 @@ export interface Plan {
   rest?: Rest;
 }
 
+/** The ways to use one child. Nothing stands for one that was dropped, which lets the search see the time go by. */
+export type Ways = Iterable<Plan | undefined>;
+
 /** The children that a group that wants availability would like to share a zone's instances out among. */
 const WIDEST = 64;
 
@@ -72,7 +78,7 @@ export class Splitter {
   }
 
   /** Each way to give one more child some of `rest` that may yet work, the likeliest first: a list for each child. */
-  *ways(parts: readonly Part[], rest: Rest): Generator<Iterable<Plan>> {
+  *ways(parts: readonly Part[], rest: Rest): Generator<Ways> {
     const offers = this.#offersFor(rest);
     let previous: Offer | undefined;
     for (let i = rest.next, offer = offers.at(i); offer; offer = offers.at(++i)) {
@@ -85,7 +91,7 @@ export class Splitter {
     }
   }
 
-  *#waysWith(parts: readonly Part[], rest: Rest, offer: Offer, index: number): Generator<Plan> {
+  *#waysWith(parts: readonly Part[], rest: Rest, offer: Offer, index: number): Generator<Plan | undefined> {
     const { prospects } = this;
     const { group } = rest;
     const { zone } = offer;
@@ -96,25 +102,26 @@ export class Splitter {
       parts: [...parts, { group, zone, count }],
       rest: count < rest.count ? { ...rest, count: rest.count - count, next: index + 1, due } : undefined,
     });
-    const hopeOf = (plan: Plan): number =>
-      group.minAvailability > 0 ? prospects.bestAvailability(group, allOf(plan)) : 1;
+    const hopes = new Map<number, number>();
+    const hopeOf = (count: number): number =>
+      ensure(hopes, count, () => prospects.bestAvailability(group, allOf(planOf(count))));
 
-    let counts = Array.from({ length: most - fewest + 1 }, (_, i) => most - i);
+    // For room, the more the better. For availability, what promises most, and else an even share.
+    const counts = Array.from({ length: most - fewest + 1 }, (_, i) => most - i);
     prospects.seating.steps += counts.length / 10;
     if (group.minAvailability > 0) {
       const even = Math.max(fewest, Math.min(most, Math.ceil(rest.count / (1 + later.zones))));
-      counts = counts.filter((count) => count === even).concat(counts.filter((count) => count !== even));
-    }
-    const hopes = new Map<number, number>();
-    if (group.minAvailability > 0 && group.demand.count <= MOST_TABLED) {
-      for (const count of counts) hopes.set(count, hopeOf(planOf(count)));
-      counts.sort((a, b) => (hopes.get(b) ?? 0) - (hopes.get(a) ?? 0));
+      counts.sort((a, b) => Number(b === even) - Number(a === even));
+      if (group.demand.count <= MOST_TABLED) counts.sort((a, b) => hopeOf(b) - hopeOf(a));
     }
     for (const count of counts) {
-      const plan = planOf(count);
       prospects.seating.steps += 5 + parts.length / 10;
-      if ((hopes.get(count) ?? hopeOf(plan)) < group.minAvailability - 10 * CHANCE_SLACK) continue;
-      if (prospects.mayShare(zone, plan.parts) && prospects.mayChain(group, allOf(plan))) yield plan;
+      const plan = planOf(count);
+      const isHopeful =
+        maySuffice(group, hopeOf(count)) &&
+        prospects.mayShare(zone, plan.parts) &&
+        prospects.mayChain(group, allOf(plan));
+      yield isHopeful ? plan : undefined;
     }
   }
 

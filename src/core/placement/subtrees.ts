@@ -1,11 +1,11 @@
-import { ensure } from '../../model/records.ts';
+import { cached, ensure } from '../../model/records.ts';
 import { allUp, availabilityOf, behind } from '../zones/odds.ts';
-import { bestOf, keeps } from '../zones/paths.ts';
+import { bestOf, keeps, WORST_PATH } from '../zones/paths.ts';
 import { largestSubtrees, summaryOf, type Tier } from '../zones/summary.ts';
 import { holds, type Link, type Zone } from '../zones/tree.ts';
 import type { Finder } from './finder.ts';
 import { boundsPaths, type Group, isInside, ownTie } from './group.ts';
-import { ANY_PATH, CHANCE_SLACK } from './rules.ts';
+import { CHANCE_SLACK } from './rules.ts';
 
 // The active/backup rule of Oechsner and Ripke, for any count: take the largest subtree that keeps the bounds
 // even in the worst case, and give each instance one of its children.
@@ -37,10 +37,10 @@ interface Rated {
 }
 
 const MOST_RATINGS_KEPT = 16;
-const ratings = new WeakMap<Zone, Map<string, Rated[]>>();
+const ratingsOf = cached((_root: Zone) => new Map<string, Rated[]>());
 
 function rated(root: Zone, count: number, need: number): Rated[] {
-  const kept = ensure(ratings, root, () => new Map<string, Rated[]>());
+  const kept = ratingsOf(root);
   if (kept.size > MOST_RATINGS_KEPT) kept.clear();
   return ensure(kept, `${need} of ${count}`, () =>
     largestSubtrees(root).map((tier) => {
@@ -49,7 +49,7 @@ function rated(root: Zone, count: number, need: number): Rated[] {
         tier,
         availabilities,
         bestAvailability: [...availabilities.values()].reduce((a, b) => Math.max(a, b)),
-        bestSpan: tier.reduce((best, zone) => bestOf(best, summaryOf(zone).span), ANY_PATH),
+        bestSpan: tier.reduce((best, zone) => bestOf(best, summaryOf(zone).span), WORST_PATH),
       };
     }),
   );
@@ -63,11 +63,8 @@ export function* complyingSubtrees(finder: Finder, scope: Zone): Generator<Zone>
     keeps(span, tie) && availability >= group.minAvailability - CHANCE_SLACK;
   const keepsLevels = (zone: Zone): boolean =>
     isInside(zone, tie.together) && (tie.apart === undefined || !isInside(zone, tie.apart));
-  for (const { tier, availabilities, bestAvailability, bestSpan } of rated(
-    ground.room.tree.root,
-    group.demand.count,
-    group.need,
-  )) {
+  const tiers = rated(ground.room.tree.root, group.demand.count, group.need);
+  for (const { tier, availabilities, bestAvailability, bestSpan } of tiers) {
     if (!complies(bestSpan, bestAvailability)) continue;
     yield* finder.among(
       tier,

@@ -64,7 +64,7 @@ function fixedTerms(draft: Draft, { project, spec }: Pick<SliceRecord, 'project'
     groups: Object.keys(spec.groups).sort(),
     active: mapValues(spec.groups, ({ active }) => active),
     resources: mapValues(demands, ({ amounts }) => amounts),
-    placement: mapValues(demands, ({ rules }) => rules),
+    placement: [spec.placement ?? {}, mapValues(demands, ({ rules }) => rules)],
   };
 }
 

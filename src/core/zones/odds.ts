@@ -5,13 +5,18 @@ export type Odds = readonly number[];
 
 export const allUp = (count: number, need: number): Odds => [...new Array<number>(Math.min(need, count)).fill(0), 1];
 
+const NEGLIGIBLE = 1e-40;
+
 /** Of two sets of instances that fail independently. */
 export function jointly(a: Odds, b: Odds, need: number): Odds {
   const total = new Array<number>(Math.min(need, a.length + b.length - 2) + 1).fill(0);
+  // Among thousands of instances, most counts are too unlikely to show in any sum.
+  let first = 0;
+  while ((a[first] ?? 1) < NEGLIGIBLE) first++;
   for (let j = 0; j < b.length; j++) {
     const q = b[j] ?? 0;
     if (q === 0) continue;
-    for (let i = 0; i < a.length; i++) {
+    for (let i = first; i < a.length; i++) {
       const count = Math.min(need, i + j);
       total[count] = (total[count] ?? 0) + (a[i] ?? 0) * q;
     }

@@ -1,6 +1,8 @@
 import { ancestorAt, commonZone, type Link, type Zone } from './tree.ts';
 
 export const NO_LINK: Link = { delayMs: 0, bitsPerSecond: Number.POSITIVE_INFINITY };
+/** As a bound, it allows any path. */
+export const WORST_PATH: Link = { delayMs: Number.POSITIVE_INFINITY, bitsPerSecond: 0 };
 
 /** Absorbs floating-point error, so that 0.1ms + 0.2ms is within 0.3ms. */
 const SLACK = 1 + 1e-12;

@@ -36,8 +36,8 @@ const chain = z.strictObject({ groups: groupNames, ...pathBounds });
 
 const slicePlacement = z.strictObject({
   function: z.enum(['pack', 'spread', 'first-fit', 'traffic']).optional(),
-  between: z.array(between).max(LIMITS.groupsPerSlice).optional(),
-  chains: z.array(chain).max(LIMITS.groupsPerSlice).optional(),
+  between: z.array(between).max(LIMITS.rulesBetweenGroups).optional(),
+  chains: z.array(chain).max(LIMITS.rulesBetweenGroups).optional(),
 });
 
 function checkRulesBetween(rules: SlicePlacementSpec, known: string[], context: z.RefinementCtx): void {

@@ -63,7 +63,7 @@ function groupOf(random, count, { places }, chance) {
       within: maybe(chance / 4, () => Array.from({ length: between(2, 8) }, () => pick(...places))),
       labels: maybe(chance / 4, () => ({ colour: 'red' })),
       spread: maybe(chance / 3, level),
-      balance: maybe(chance / 4, level),
+      balance: maybe(chance / 2.5, level),
       together: maybe(chance / 4, level),
       ...pathBounds(random, chance),
       minAvailability: maybe(chance, () => pick(0.5, 0.9, 0.95, 0.9801, 0.99, 0.999, 0.9999, 0.99999, 1)),

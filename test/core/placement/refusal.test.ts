@@ -69,7 +69,7 @@ describe('a refusal names the rule that binds, with the numbers', () => {
         groups: { a: inA, b: inA, c: group(1, 2) },
         placement: { chains: [{ groups: ['a', 'b', 'c'], maxDelay: '12ms' }] },
       },
-      'there is no way to meet maxDelay 12ms along a → b → c; the least delay is 13ms',
+      'there is no way to meet maxDelay 12ms along a → b → c; the least delay along a → b → c is 13ms',
     ],
   ])('%s: %j', ([code, spec, message]) => {
     expect(whyNot(demandsOf(spec), groundOf(lab))).toEqual([{ code, message }]);

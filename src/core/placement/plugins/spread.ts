@@ -4,18 +4,9 @@ import type { Finder } from '../finder.ts';
 import { kindsInTurn } from './devices.ts';
 import type { PlacementFunction } from './function.ts';
 
-/** The most instances that any one host of that kind has room for. */
-function mostRoom(finder: Finder, zone: Zone, kind: Kind): number {
-  let most = 0;
-  for (let host = finder.next(zone.from, zone.to, kind); host; host = finder.next(host.to, zone.to, kind, most + 1)) {
-    most = finder.fits(host);
-  }
-  return most;
-}
-
 /** Each host once: those with the most room, then those with at least half as much, and so on. */
 function* roomiestFirst(finder: Finder, zone: Zone, kinds: readonly Kind[], seen: Set<Host>): Generator<Host> {
-  const most = Math.max(0, ...kinds.map((kind) => mostRoom(finder, zone, kind)));
+  const most = Math.max(0, ...kinds.map((kind) => finder.mostOnOne(zone, kind)));
   for (let times = most; times > 0; times = Math.floor(times / 2)) {
     for (const kind of kinds) {
       const next = (from: number): Host | undefined => finder.next(from, zone.to, kind, times);
