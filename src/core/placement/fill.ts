@@ -9,7 +9,6 @@ import type { PlacementFunction } from './plugins/function.ts';
 import { spread } from './plugins/spread.ts';
 import { type Bound, CHANCE_SLACK, isMet } from './rules.ts';
 import type { Seating } from './seating.ts';
-import { complyingSubtrees, wantsSubtree } from './subtrees.ts';
 
 // The demand-aware stage: it is given zones, and finds hosts in them or says that it cannot.
 
@@ -23,20 +22,7 @@ export interface Part {
 /** A host for each new instance, by group. */
 export type Placement = Map<string, Host[]>;
 
-/** After so many steps, the greedy fill tries no second choice: of a zone, or of the order of the groups. */
-const MOST_STEPS = 500_000;
-
-const functionOf = ({ demand }: Group): PlacementFunction => functionNamed(demand.slice?.function);
-
-/** Whether `works` for one of `choices`, of as many as there is time for. */
-function anyOf(seating: Seating, choices: Iterable<Zone>, works: (zone: Zone) => boolean): boolean {
-  for (const zone of choices) {
-    if (works(zone)) return true;
-    seating.steps += 100;
-    if (seating.steps > MOST_STEPS) break;
-  }
-  return false;
-}
+export const functionOf = ({ demand }: Group): PlacementFunction => functionNamed(demand.slice?.function);
 
 /** Seats `count` instances on `hosts`, or none. */
 function seat(seating: Seating, group: Group, count: number, hosts: Iterable<Host>): boolean {
@@ -66,7 +52,8 @@ const outlying =
     return undefined;
   };
 
-function seatPart(seating: Seating, part: Part): boolean {
+/** Seats all of a part, or none. */
+export function seatPart(seating: Seating, part: Part): boolean {
   const { group, count } = part;
   const anchor = seating.anchorOf(group) ?? part.zone;
   if (!holds(anchor, part.zone) && !holds(part.zone, anchor)) return false;
@@ -96,14 +83,14 @@ function seatPart(seating: Seating, part: Part): boolean {
   return false;
 }
 
-/** One instance in each of some children of `subtree`. */
-function seatInChildren(seating: Seating, part: Part): boolean {
+/** One instance in each of some children of the part's zone. */
+export function seatInChildren(seating: Seating, part: Part): boolean {
   const { group, zone, count } = part;
+  const used = new Set<Zone>();
   const finder = finderFor(seating, part).barring((host) => {
     const child = ancestorAt(host, zone.depth + 1);
     return used.has(child) ? child : undefined;
   });
-  const used = new Set<Zone>();
   function* hosts(): Generator<Host> {
     for (const host of functionOf(group).hosts(finder, zone)) {
       used.add(ancestorAt(host, zone.depth + 1));
@@ -113,53 +100,20 @@ function seatInChildren(seating: Seating, part: Part): boolean {
   return seat(seating, group, count, hosts());
 }
 
-function isAvailable(seating: Seating, group: Group): boolean {
+export function isAvailable(seating: Seating, group: Group): boolean {
   if (group.minAvailability === 0 || group.demand.count === 0) return true;
   const hosts = seating.hostsOf(group);
   seating.steps += hosts.length * (5 + group.need / 20);
   return chanceOf(hosts, group.need) >= group.minAvailability - CHANCE_SLACK;
 }
 
-/** Seats a whole group: in a zone that its function proposes if it can, and by the active/backup rule if that applies. */
-function seatGroup(seating: Seating, group: Group): boolean {
-  const { count } = group.demand;
-  const before = seating.size;
-  const seatIn = (zone: Zone): boolean => {
-    const subtrees = wantsSubtree(group) ? complyingSubtrees(seating.finder(group), zone) : [];
-    if (anyOf(seating, subtrees, (subtree) => seatInChildren(seating, { group, zone: subtree, count }))) return true;
-    if (seatPart(seating, { group, zone, count }) && isAvailable(seating, group)) return true;
-    seating.rewind(before);
-    return false;
-  };
-  return (
-    anyOf(seating, functionOf(group).zones?.(group, seating) ?? [], seatIn) || seatIn(seating.ground.room.tree.root)
-  );
-}
-
 /** The full seating as a placement, if it keeps the bounds from end to end of `chains`. */
-function placementOf(seating: Seating, chains: readonly Bound[]): Placement | undefined {
+export function placementOf(seating: Seating, chains: readonly Bound[]): Placement | undefined {
   const hostsOf = (name: string): Host[] =>
     seating.groups.flatMap((group) => (group.demand.group === name ? seating.hostsOf(group) : []));
   seating.steps += 10 * chains.length * seating.size;
   if (!chains.every((chain) => isMet(chain, hostsOf))) return undefined;
   return new Map(seating.groups.map((group) => [group.demand.group, seating.addedTo(group)]));
-}
-
-/** Lets each group choose in turn. One that others crowded out goes first in the next try. */
-export function fillGreedily(seating: Seating, chains: readonly Bound[]): Placement | undefined {
-  const { groups } = seating;
-  let order = ((groups[0] && functionOf(groups[0]).order?.(groups)) ?? groups).filter(({ demand }) => demand.count > 0);
-  for (let tries = 0; tries <= 2 * order.length; tries++) {
-    try {
-      const crowdedOut = order.find((group) => !seatGroup(seating, group));
-      if (!crowdedOut) return placementOf(seating, chains);
-      if (crowdedOut === order[0] || seating.steps > MOST_STEPS) break;
-      order = [crowdedOut, ...order.filter((group) => group !== crowdedOut)];
-    } finally {
-      seating.rewind(0);
-    }
-  }
-  return undefined;
 }
 
 /** Hosts in the zones of `parts` that keep every rule. Where all the zones are hosts, it only checks them. */

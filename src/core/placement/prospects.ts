@@ -115,7 +115,11 @@ export class Prospects {
     const { need, demand } = group;
     const oddsIn = ensure(this.#odds, group, () => bestOddsOf(group, this.seating.ground.room.tree.root));
     const odds = demand.standing.map((host): [Zone, Odds] => [host, allUp(1, need)]);
-    for (const { zone, count } of parts.filter((part) => part.group === group)) odds.push([zone, oddsIn(zone, count)]);
+    for (const { zone, count } of parts.filter((part) => part.group === group)) {
+      // Where several must be up, sharing the fate of a standing instance can beat the best odds of going alone.
+      const mayShareFate = need > 1 && demand.standing.some((host) => holds(zone, host));
+      odds.push([zone, mayShareFate ? allUp(count, need) : oddsIn(zone, count)]);
+    }
     this.seating.steps += odds.length * (4 + need / 4);
     return availabilityOf(odds, need);
   }

@@ -8,8 +8,8 @@ import type { Bound } from './rules.ts';
 import type { Seating } from './seating.ts';
 import { type Plan, type Rest, Splitter, type Ways } from './split.ts';
 
-// The structure-aware stage: branch and bound over zones. It begins with each group in one zone, and splits the parts
-// among their zones' children, a depth at a time. At each depth it asks the demand-aware stage for hosts. It drops a
+// The structure-aware stage in full: branch and bound over zones. It begins with each group in one zone, and splits the
+// parts among their zones' children, a depth at a time. At each depth it asks the demand-aware stage for hosts. It drops a
 // plan as soon as the best that its zones offer would break a rule, so it rules out whole subtrees unread.
 
 /** Why there is no placement. Only `impossible` is proof that there is none. */

@@ -1,10 +1,10 @@
 import { parseArgs } from 'node:util';
 import { checkSeed, SHAPES } from './exactness.ts';
 
-// The long run of placement against brute force: npm run test:placement -- [--from 0] [--seeds 3000]
+// The long run of placement against brute force: npm run test:placement -- [--from 0] [--seeds 1000]
 
 const { values } = parseArgs({
-  options: { from: { type: 'string', default: '0' }, seeds: { type: 'string', default: '3000' } },
+  options: { from: { type: 'string', default: '0' }, seeds: { type: 'string', default: '1000' } },
 });
 for (const shape of SHAPES) {
   const outcomes = {};

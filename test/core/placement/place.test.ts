@@ -60,6 +60,23 @@ test.for([
   ]);
 });
 
+test('where all must be up, an added instance joins the one that stands, since they then fail as one', () => {
+  const ground = groundOf({ hosts: hostsOf(2, 2).map((host) => ({ ...host, availability: 0.9 })) });
+  const [demand] = demandsOf({ groups: { g: group(2, 1, { need: 2, minAvailability: 0.9 }) } });
+
+  expect(addressesOf(place([{ ...demand, count: 1, standing: [ground.room.tree.host('h1')] }], ground))).toEqual([
+    ['h1'],
+  ]);
+});
+
+test('a balanced group with a bound passes over the distant hosts of each site', () => {
+  const topology = regular([2, 2, 2], (address) => (address.includes('r0') ? { delay: '2ms' } : {}));
+
+  const { g } = placed({ groups: { g: group(2, 1, { balance: 'site', maxDelay: '12ms' }) } }, groundOf(topology));
+
+  expect(g.zones).toEqual(['s0.r1', 's1.r1']);
+});
+
 describe('the active/backup rule', () => {
   const host = (name) => ({ name, delay: '1ms', availability: 0.95, resources: { cpu: 1 } });
   const zone = (name, ms, zones, hosts = []) => ({ name, delay: `${ms}ms`, zones, hosts: hosts.map(host) });
