@@ -36,16 +36,28 @@ function poolOf(sites: number, racks: number, hosts: number): ZoneTree {
   return new ZoneTree({ levels: ['site', 'rack'], zones: some(sites, 's', site) });
 }
 
-/** The part of a host that is in use. Each leaves the pool half full. */
-const FILLS: Record<string, (host: Host, tree: ZoneTree) => number> = {
-  packed: (host, tree) => Number(host.from < tree.hosts.length / 2),
+/** The part of a host's resource that is in use. */
+type Fill = (host: Host, tree: ZoneTree, resource: string) => number;
+
+const isInFirstHalf = (host: Host, tree: ZoneTree): boolean => host.from < tree.hosts.length / 2;
+
+/** Each leaves the pool half full. */
+const FILLS: Record<string, Fill> = {
+  packed: (host, tree) => Number(isInFirstHalf(host, tree)),
+  // As packing leaves it: each host has run out of cpu or of memory, and has some of the other left.
+  ragged: (host, tree, resource) =>
+    Number(isInFirstHalf(host, tree)) * (resource === (scramble(host.from) < 0.5 ? 'cpu' : 'memory') ? 1 : 0.5),
   scattered: (host) => Number(scramble(host.from) < 0.5),
   partly: (host) => Math.floor(scramble(host.from) * 5) / 4,
 };
 
-function groundOf(tree: ZoneTree, used: (host: Host, tree: ZoneTree) => number): Ground {
+function groundOf(tree: ZoneTree, used: Fill): Ground {
   const room = new Room(tree);
-  for (const host of tree.hosts) room.take(host, host.capacity, used(host, tree));
+  for (const host of tree.hosts) {
+    for (const [resource, amount] of Object.entries(host.capacity)) {
+      room.take(host, { [resource]: amount }, used(host, tree, resource));
+    }
+  }
   return { room, open: () => true };
 }
 

@@ -1,7 +1,11 @@
 import type { Amounts } from '../../model/quantity.ts';
+import { DeadEnds } from './dead-ends.ts';
 import { type Kind, kindsOf } from './kinds.ts';
 import { countLeading } from './sorted.ts';
 import type { Host, Zone, ZoneTree } from './tree.ts';
+
+/** A walk that has met more hosts that do not fit is being misled, and turns to the dead ends. */
+const MISLED_AFTER = 4;
 
 /** What a search asks of a host. */
 export interface Wish {
@@ -23,6 +27,7 @@ export class Room {
   readonly #leafOf: Int32Array;
   readonly #most = new Map<string, Float64Array>();
   readonly #columns: Float64Array[];
+  readonly #deadEnds: DeadEnds;
 
   /** Starts with every host empty. */
   constructor(readonly tree: ZoneTree) {
@@ -37,6 +42,7 @@ export class Room {
       for (let node = this.#leaves - 1; node > 0; node--) summarize(most, node);
       this.#most.set(resource, most);
     }
+    this.#deadEnds = new DeadEnds(this.#leaves);
     this.#columns = [...this.#most.values()];
   }
 
@@ -60,6 +66,7 @@ export class Room {
   /** Takes `times` × `amounts` from a host. A negative `times` gives it back. */
   take(host: Host, amounts: Amounts, times: number): void {
     const leaf = this.#leaf(host);
+    if (times < 0) this.#deadEnds.free(leaf);
     for (const resource in amounts) {
       const most = this.#most.get(resource);
       if (!most) continue;
@@ -98,17 +105,29 @@ export class Room {
     const isAll = this.kinds.length === 1;
     const end = base + (isAll ? to : countLeading(hosts, (host) => host.from < to));
     let node = base + (isAll ? from : countLeading(hosts, (host) => host.from < from));
+    let noneFitFrom = node;
+    let misses = 0;
+    let deadEnds: ReturnType<DeadEnds['of']> | undefined;
     // Walks right from that leaf: down into a node that may have room, and else past it.
     for (let width = 1; node * width < end; ) {
-      const mayHaveRoom = this.#mayHaveRoom(node, wish);
+      const mayHaveRoom = this.#mayHaveRoom(node, wish) && !deadEnds?.has(node);
       if (mayHaveRoom && width > 1) {
         node *= 2;
         width /= 2;
         continue;
       }
       const host = mayHaveRoom && hosts[node - base];
-      if (host && this.fits(host, wish.amounts) > 0 && wish.suits(host)) return host;
-      for (node++; node % 2 === 0; node /= 2) width *= 2;
+      if (host && this.fits(host, wish.amounts) > 0) {
+        if (wish.suits(host)) return host;
+        noneFitFrom = node + 1;
+      } else if (width === 1 && ++misses === MISLED_AFTER && wish.times === 1) {
+        deadEnds = this.#deadEnds.of(wish.amounts);
+      }
+      for (node++; node % 2 === 0; node /= 2) {
+        width *= 2;
+        const passed = node / 2 - 1;
+        if (passed * width >= noneFitFrom) deadEnds?.add(passed);
+      }
     }
     return undefined;
   }

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Room } from '../../../src/core/zones/room.ts';
 import { ZoneTree } from '../../../src/core/zones/tree.ts';
+import { randomOf } from '../placement/cases.ts';
 import { SEEDED } from '../trees.ts';
 
 const sizes = fc.record({ cpu: fc.nat(8), gpu: fc.nat(2) });
@@ -66,4 +67,28 @@ test('overcommit multiplies what a host gives out, but no one instance may be la
 
   expect(room.tree.total).toEqual({ cpu: 115_000, memory: 2 ** 30 });
   expect([1000, 100_000, 101_000].map((cpu) => room.fits(host, { cpu }))).toEqual([115, 1, 0]);
+});
+
+test('where cpu and memory are free on different hosts, what a room remembers of that never hides a host', () => {
+  const { between, pick } = randomOf(1);
+  const room = roomOf(Array.from({ length: 700 }, (_, i) => ({ cpu: 2, memory: '2B', gpu: Number(i % 9 === 0) })));
+  const { hosts } = room.tree;
+  const held = hosts.map(() => pick({ cpu: 2000 }, { memory: 2 }));
+  for (const host of hosts) room.take(host, held[host.from], 1);
+  const freed = [];
+  let found = 0;
+
+  for (let i = 0; i < 3000; i++) {
+    freed.push(hosts[between(0, 699)]);
+    room.take(freed.at(-1), held[freed.at(-1).from], -1);
+    for (const host of freed.splice(0, pick(0, 1, 3))) room.take(host, held[host.from], 1);
+    const [from, to, refused] = [pick(0, between(0, 699)), pick(700, between(0, 700)), between(0, 2)];
+    const amounts = pick({ cpu: 1000, memory: 1 }, { cpu: 2000, memory: 2 });
+    const suits = (host) => host.from % 3 !== refused;
+
+    const first = hosts.slice(from, to).find((host) => room.fits(host, amounts) > 0 && suits(host));
+    expect(room.firstFit(from, to, { amounts, times: 1, suits })?.address).toBe(first?.address);
+    if (first) found++;
+  }
+  expect(found).toBeGreaterThan(500);
 });
