@@ -86,6 +86,7 @@ export function chanceOf(paths, need, [element, ...others] = [...new Set(paths.f
   if (paths.length < need) return 0;
   if (!element) return 1;
   const survivors = paths.filter((path) => !path.includes(element));
+  if (survivors.length === paths.length) return chanceOf(paths, need, others);
   const { availability } = element;
   const ifDown = availability < 1 ? chanceOf(survivors, need, others) : 0;
   return availability * chanceOf(paths, need, others) + (1 - availability) * ifDown;

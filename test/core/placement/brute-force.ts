@@ -3,7 +3,13 @@ import { chanceOf, hostAddresses, pathTo, plainPath } from '../trees.ts';
 // The rules as the manual words them, on addresses, and a search that tries everything. No code of src/ is used.
 
 const DEPTHS = { region: 1, site: 2, rack: 3, host: 9 };
-const zoneOf = (host, level) => host.split('.', DEPTHS[level]).join('.');
+const zones = { region: {}, site: {}, rack: {}, host: {} };
+
+function zoneOf(host, level) {
+  zones[level][host] ??= host.split('.', DEPTHS[level]).join('.');
+  return zones[level][host];
+}
+
 const isIn = (host, zone) => `${host}.`.startsWith(`${zone}.`);
 const numberOf = (quantity) => Number.parseFloat(quantity);
 const countOf = (list, passes) => list.filter(passes).length;
@@ -74,8 +80,8 @@ export class BruteForce {
       (added.length === 0 ||
         (added.every((host) => this.isUsable(group, host)) &&
           all.every((a, i) => all.slice(i + 1).every((b) => this.keepsPair(group.placement, a, b))) &&
-          (!balance || this.isBalanced(group, added, all)) &&
-          (!minAvailability || this.availability(all, need) >= minAvailability - 1e-14)))
+          (!minAvailability || this.availability(all, need) >= minAvailability - 1e-14) &&
+          (!balance || this.isBalanced(group, added, all))))
     );
   }
 
