@@ -9,7 +9,7 @@ import { API_VERSION, parseDocument } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import { formatAmounts, type Quantity } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
-import { valid } from '../arguments.ts';
+import { decimalMarkOption, valid } from '../arguments.ts';
 import { BadInput } from '../exit.ts';
 import { inFile } from '../in-file.ts';
 import { note, print } from '../output.ts';
@@ -99,7 +99,7 @@ export function addImportCommand(program: Command): void {
       'how to read a column or a key, such as Box=name, RAM=memory:GiB, Aisle=level or Notes=ignore; may be repeated',
       repeated,
     )
-    .addOption(new Option('--decimal-mark <mark>', 'settles numbers such as 1,024').choices(['point', 'comma']))
+    .addOption(decimalMarkOption())
     .option(
       '--availability <[level=]figure>',
       'of each site, or each element of a level, that has none; may be repeated',

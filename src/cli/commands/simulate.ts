@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { resultsOf } from '../../core/simulation/results.ts';
 import { simulate } from '../../core/simulation/simulate.ts';
 import type { DecimalMark } from '../../import/inventory.ts';
 import * as field from '../../model/fields.ts';
 import { parseTime } from '../../model/quantity.ts';
-import { filesOption, valid } from '../arguments.ts';
+import { decimalMarkOption, filesOption, valid } from '../arguments.ts';
 import { BadInput } from '../exit.ts';
 import { note, print } from '../output.ts';
 import { readSetup, readTrace } from '../simulation/inputs.ts';
@@ -68,6 +68,6 @@ export function addSimulateCommand(program: Command): void {
     .option('--until <time>', 'stop this long after the first submission, such as 2d')
     .option('--schedule <path>', 'write a CSV with a row for each job that started')
     .option('--report <path>', 'write an HTML page with plots of shares, utilization and waits')
-    .addOption(new Option('--decimal-mark <mark>', 'settles numbers such as 1,024').choices(['point', 'comma']))
+    .addOption(decimalMarkOption())
     .action(simulateTrace);
 }
