@@ -116,6 +116,8 @@ export interface SliceStatus {
   /** When each phase was first reached. */
   reached: Partial<Record<Phase, string>>;
   grantedAt?: string;
+  /** Where the lease begins later than its grant. */
+  startsAt?: string;
   endsAt?: string;
   /** Some instance is on a simulated host, where nothing really runs. */
   simulated?: true;

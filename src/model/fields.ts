@@ -127,6 +127,14 @@ export const duration = quantity((value) => {
   }
 });
 
+const timestamp = z.iso.datetime({ offset: true });
+
+/** A time without a zone would mean one thing on a laptop and another in Lambda. */
+export const instant = text.refine(
+  (value) => timestamp.safeParse(value.toUpperCase().replace(' ', 'T')).success,
+  'must be a date and time with its zone, like 2030-05-17T09:00:00Z or 2030-05-17T11:00:00+02:00',
+);
+
 export const resources = recordOf(resourceName, anyQuantity, LIMITS.resourceNames).superRefine((record, context) => {
   for (const [resource, value] of Object.entries(record)) {
     const message = fault(() => parseAmount(resource, value));

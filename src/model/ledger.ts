@@ -21,7 +21,7 @@ export type InstancePhase = 'Ticketed' | 'Running' | 'Ending' | 'Lost' | 'Ended'
 /** Whether an instance still takes up room on its host. */
 export const holdsCapacity = ({ phase }: InstanceRecord): boolean => phase !== 'Ended' && phase !== 'Failed';
 
-/** Whether an instance is meant to run. These, and only these, are charged for. */
+/** Whether an instance is meant to run, now or when its lease begins. */
 export const isWanted = ({ phase }: InstanceRecord): boolean => phase === 'Ticketed' || phase === 'Running';
 
 export interface InstanceRecord {
@@ -64,6 +64,12 @@ export interface InstanceRecord {
 
 export interface Lease {
   grantedAt: number;
+  /** Where it begins later than its grant. */
+  startsAt?: number;
+  /** It has yet to begin: until then it takes no room and is not charged. */
+  booked?: true;
+  /** A best-effort lease that was cut short for a guaranteed one. */
+  yields?: true;
   endsAt: number;
   /** After this a runner refuses to start an instance that it does not know yet. */
   redeemBy: number;

@@ -35,6 +35,9 @@ export const ticketSet = z.object({
   aud: z.string(),
   sub: z.string(),
   iat: z.number(),
+  /** Of a booking. It is not `nbf`, since the ticket is redeemed, and can be verified, before then. */
+  startsAt: z.number().optional(),
+  class: z.string().optional(),
   exp: z.number(),
   redeemBy: z.number(),
   graceSeconds: z.number(),

@@ -17,6 +17,9 @@ export interface Terms {
   driver: DriverName;
   amounts: Amounts;
   launch?: Launch;
+  /** Only of a booking, with the size of the host in which it waits for room. */
+  startsAt?: number;
+  capacity?: Amounts;
   endsAt: number;
   graceMs: number;
   /** Only in a group with roles. */

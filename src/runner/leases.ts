@@ -6,6 +6,7 @@ import type { Clock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
 import { groupBy, messageOf, must } from '../model/records.ts';
 import { instanceId } from '../model/tickets.ts';
+import { type Active, heldBack, isActive } from './capacity.ts';
 import type { Identity, Journal, JournalBatch, Lease, Terms } from './journal.ts';
 import { Outbox } from './outbox.ts';
 import { Roles } from './roles.ts';
@@ -22,8 +23,6 @@ export interface LeaseKeeperOptions {
   /** There is something new to report. */
   onNews(): void;
 }
-
-type Active = Lease & { terms: Terms };
 
 const idOf = ({ uid, serial }: Lease): string => instanceId(uid, serial);
 
@@ -52,7 +51,7 @@ export class LeaseKeeper {
   }
 
   active(): Active[] {
-    return [...this.leases.values()].filter((lease): lease is Active => lease.terms !== undefined && !lease.end);
+    return [...this.leases.values()].filter(isActive);
   }
 
   /** The journal first: nothing is started, or reported, that a crash could make the runner forget. */
@@ -90,11 +89,13 @@ export class LeaseKeeper {
     const { offsetMs } = this.identity;
     const observations = await driver.observe(leases.map((lease) => this.#runOf(lease, lease.terms)));
     const now = this.now();
+    const held = heldBack(this.active(), now);
     const steps = leases.map((lease, i) => {
       const seen = must(observations[i], 'observation');
       const onOurClock =
         seen.state === 'exited' && seen.at !== undefined ? { ...seen, at: Math.round(seen.at + offsetMs) } : seen;
-      return { ...nextStep(lease, lease.terms, onOurClock, now), before: lease };
+      const step = nextStep(lease, lease.terms, onOurClock, now);
+      return { ...step, action: step.action === 'start' && held.has(lease) ? undefined : step.action, before: lease };
     });
     for (const step of steps.filter(({ before }) => before.terms.failoverMs !== undefined)) {
       step.lease = await this.#reviewRole(driver, step.lease, step.before.terms);

@@ -201,11 +201,11 @@ export class Runner {
       };
       const admission = new Admission(keeper.leases, site);
       for (const { tickets, recalls } of orders) {
-        for (const jws of tickets) {
+        const sets = tickets.flatMap((jws) => {
           const { claims = peekTickets(jws), refusal } = verified.get(jws) ?? {};
-          if (claims) admission.present(claims, refusal);
-        }
-        for (const { uid, serial } of recalls) admission.recall(uid, serial);
+          return claims ? [{ claims, forged: refusal }] : [];
+        });
+        admission.take(sets, recalls);
       }
       const moved = cursor !== keeper.identity.cursor || offsetMs !== keeper.identity.offsetMs;
       await keeper.commit({

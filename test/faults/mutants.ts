@@ -52,7 +52,7 @@ export const MUTANTS = [
   {
     danger: 'A draining queue takes a slice',
     file: 'src/core/scheduler/intake.ts',
-    change: ['let refusal = whyDraining(draft.state, slice.project) ?? ', 'let refusal = '],
+    change: ['const refusal = whyDraining(draft.state, slice.project) ?? ', 'const refusal = '],
   },
   {
     danger: 'Nothing wakes the pool',

@@ -22,7 +22,7 @@ const claims = ({ uid = 'a', count = 1, driver = 'process', ...rest } = {}) => (
 
 function outcomes(...steps) {
   const admission = new Admission(new Map(), SITE);
-  for (const step of steps) typeof step === 'function' ? step(admission) : admission.present(step);
+  for (const step of steps) typeof step === 'function' ? step(admission) : admission.take([{ claims: step }], []);
   return Object.fromEntries(
     [...admission.changed].map(([id, { reason, end, terms }]) => [id, reason?.code ?? (end ? 'ended' : terms.endsAt)]),
   );
@@ -54,12 +54,15 @@ describe('admission', () => {
   });
 
   test('lets no forged ticket change a lease', () => {
-    const forge = (admission) => admission.present(claims({ exp: 9000 }), { code: 'bad-signature', message: '' });
+    const forge = (admission) =>
+      admission.take([{ claims: claims({ exp: 9000 }), forged: { code: 'bad-signature', message: '' } }], []);
     expect(outcomes(claims(), forge)).toEqual({ 'a.0': 2e6 });
   });
 
   test('starts nothing that was recalled first', () => {
-    expect(outcomes((admission) => admission.recall('a', 0), claims())).toEqual({ 'a.0': 'ended' });
+    expect(outcomes((admission) => admission.take([], [{ uid: 'a', serial: 0 }]), claims())).toEqual({
+      'a.0': 'ended',
+    });
   });
 });
 

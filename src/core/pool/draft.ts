@@ -98,6 +98,15 @@ export class Draft implements Context {
     }
   }
 
+  /** Runs one step, and undoes its changes unless it says to keep them. */
+  keepIf(step: () => boolean): boolean {
+    const [mark, { weight }] = [this.#log.length, this];
+    if (step()) return true;
+    this.#rollBack(mark);
+    this.weight = weight;
+    return false;
+  }
+
   /** The last change to each record. */
   changes(): Change[] {
     const last = new Map<string, Change>();

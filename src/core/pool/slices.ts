@@ -1,5 +1,5 @@
-import { countOf } from '../../model/kinds/slice.ts';
-import { holdsCapacity, type InstanceRecord, isOver, type SliceRecord } from '../../model/ledger.ts';
+import { countOf, type SliceSpec } from '../../model/kinds/slice.ts';
+import { holdsCapacity, type InstanceRecord, isOver, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import { cached } from '../../model/records.ts';
 import { occupantsOf, seatedOf, vacanciesOf } from './seats.ts';
 
@@ -9,6 +9,23 @@ export const membersOf = (slice: SliceRecord, group?: string): InstanceRecord[] 
   slice.instances.filter((instance) => !instance.dropped && (group === undefined || instance.group === group));
 
 export const isGranted = ({ phase }: SliceRecord): boolean => phase === 'Ticketed' || phase === 'Running';
+
+export const isBooked = ({ lease }: SliceRecord): boolean => lease?.booked === true;
+
+export const isBestEffort = ({ spec }: Pick<SliceRecord, 'spec'>): boolean => spec.class === 'best-effort';
+
+export const askedStart = ({ startAt }: SliceSpec): number | undefined =>
+  startAt === undefined ? undefined : Date.parse(startAt.toUpperCase());
+
+/** When what a slice lacks is to begin, if that is later than `now`. */
+export function laterStartOf(slice: SliceRecord, now: number): number | undefined {
+  const at = slice.phase === 'Queued' ? askedStart(slice.spec) : isBooked(slice) ? slice.lease?.startsAt : undefined;
+  return at !== undefined && at > now ? at : undefined;
+}
+
+/** The instances that are charged for. */
+export const chargedOf = (slice: SliceRecord | undefined): InstanceRecord[] =>
+  slice && !isBooked(slice) ? slice.instances.filter(isWanted) : [];
 
 /** Whether it belongs in the queue: for its grant, or for instances to add or replace. */
 export function isWaiting(slice: SliceRecord): boolean {
@@ -39,14 +56,18 @@ export function expiryOf({ phase, lease }: SliceRecord): number | undefined {
   return phase === 'Running' || (phase === 'Ticketed' && lease?.withheld) ? lease?.endsAt : undefined;
 }
 
-/** When all its room should be free again: any moment now, if its instances have been told to end. */
+/**
+ * When all its room should be free again: any moment now, if its instances have been told to end. A booking that was
+ * called off may still run, until its runner says otherwise.
+ */
 export const freeAt = cached((slice: SliceRecord): number => {
   if (slice.instances.some(({ phase }) => phase === 'Lost')) return slice.lease?.goneBy ?? 0;
-  return isGranted(slice) ? (slice.lease?.endsAt ?? 0) : 0;
+  return isGranted(slice) || isBooked(slice) ? (slice.lease?.endsAt ?? 0) : 0;
 });
 
 export function deadlineOf(slice: SliceRecord): number | undefined {
   const goneBy = slice.instances.some(({ phase }) => phase === 'Lost') ? slice.lease?.goneBy : undefined;
-  const times = [expiryOf(slice), slice.lease?.checkAt, goneBy].filter((time) => time !== undefined);
+  const start = isBooked(slice) ? slice.lease?.startsAt : undefined;
+  const times = [start, expiryOf(slice), slice.lease?.checkAt, goneBy].filter((time) => time !== undefined);
   return times.length > 0 ? Math.min(...times) : undefined;
 }

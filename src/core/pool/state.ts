@@ -19,7 +19,7 @@ import { Room } from '../zones/room.ts';
 import { type Host, type Zone, ZoneTree } from '../zones/tree.ts';
 import { cordonedRoom, cordonOver } from './cordons.ts';
 import { Queue } from './queue.ts';
-import { deadlineOf, freeAt, isSpent, isWaiting } from './slices.ts';
+import { deadlineOf, freeAt, isBestEffort, isBooked, isSpent, isWaiting } from './slices.ts';
 
 export type Undo = () => void;
 
@@ -56,13 +56,22 @@ export class PoolState {
   readonly accounts = new Map<string, Account>();
   readonly slices = new Map<string, SliceRecord>();
   readonly queue = new Queue();
-  /** What each project's instances hold. */
+  /** The slices that hold room from a later time, the first to begin first. */
+  readonly bookings = new OrderedSet<SliceRecord>(
+    [],
+    (a, b) => (a.lease?.startsAt ?? 0) - (b.lease?.startsAt ?? 0) || compareText(a.uid, b.uid),
+  );
+  /** The best-effort slices that hold room. */
+  readonly bestEffort = new Set<SliceRecord>();
+  /** What counts against each project's quota, and against all together. */
   readonly held = new Map<string, Record<string, number>>();
   readonly heldInAll: Record<string, number> = {};
   layout: Layout = layOut(undefined);
   policy: Policy = policyOf();
   /** A new object whenever hosts or projects change, for caches to compare. */
   setup: object = {};
+  /** Rises with every change, and every undo. */
+  version = 0;
 
   #policySpec: PolicySpec | undefined;
   readonly #holders = new Map<string, RunnerRecord>();
@@ -130,8 +139,10 @@ export class PoolState {
   apply(change: Change): Undo {
     const [before, undo] = [this.setup, this.#put(change)];
     if (change.type === 'topology' || change.type === 'project') this.setup = {};
+    this.version++;
     return () => {
       undo();
+      this.version++;
       this.setup = before;
     };
   }
@@ -225,24 +236,34 @@ export class PoolState {
 
   #index(slice: SliceRecord, sign: 1 | -1): void {
     this.#occupy(slice, sign);
-    for (const { runner, amounts } of slice.instances.filter(holdsCapacity)) {
-      addTo(
-        ensure(this.held, slice.project, () => ({})),
-        amounts,
-        sign,
-      );
-      addTo(this.heldInAll, amounts, sign);
+    const holding = slice.instances.filter(holdsCapacity);
+    const counts = !isBooked(slice) && !isBestEffort(slice);
+    for (const { runner, amounts } of holding) {
+      if (counts) {
+        addTo(
+          ensure(this.held, slice.project, () => ({})),
+          amounts,
+          sign,
+        );
+        addTo(this.heldInAll, amounts, sign);
+      }
       ensure(this.#byRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);
       if (slice.lease?.failoverMs !== undefined)
         ensure(this.#withRolesByRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);
     }
-    if (slice.instances.some(holdsCapacity)) this.#leases[sign > 0 ? 'insert' : 'eraseElementByKey'](slice);
+    if (holding.length > 0) {
+      const edit = sign > 0 ? 'insert' : 'eraseElementByKey';
+      this.#leases[edit](slice);
+      if (isBooked(slice)) this.bookings[edit](slice);
+      if (isBestEffort(slice)) this.bestEffort[sign > 0 ? 'add' : 'delete'](slice);
+    }
     if (isWaiting(slice)) this.queue[sign > 0 ? 'add' : 'remove'](slice);
     const deadline = deadlineOf(slice);
     if (deadline !== undefined) this.#deadlines[sign > 0 ? 'insert' : 'eraseElementByKey']([deadline, slice.uid]);
   }
 
   #occupy(slice: SliceRecord, sign: 1 | -1): void {
+    if (isBooked(slice)) return;
     for (const instance of slice.instances.filter(holdsCapacity)) {
       // Within one entry, a slice may be replayed before the topology that has its host.
       const host = this.tree.host(instance.host);

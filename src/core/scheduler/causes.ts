@@ -4,19 +4,26 @@ import { formatInstant } from '../../model/quantity.ts';
 import { ensure } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { shapeOf } from '../pool/queue.ts';
+import { isBestEffort, laterStartOf } from '../pool/slices.ts';
 import { endIfGranted, fitNow, whyWaiting } from './fit.ts';
+import type { Reservation } from './forecast.ts';
 import { whyPaused } from './gates.ts';
 import { save } from './lifecycle.ts';
 import type { Reservations } from './reservations.ts';
 import { LEAST_TRIES } from './schedule.ts';
-import { standingTurns, type Turns } from './turns.ts';
+import { standingTurns } from './turns.ts';
 
 export const SUBMITTED: Reason = { code: 'submitted', message: 'waiting for its turn' };
+
+const UNBOOKED: Reason = {
+  code: 'booked-up',
+  message: 'there is no room for it at its booked time yet; from then on it queues',
+};
 
 /** Why slices wait, on a draft whose room does not change meanwhile. One diagnosis serves all of a shape. */
 export class Causes {
   readonly #unfit = new Map<string, { reason?: Reason }>();
-  #turns: Turns | undefined;
+  readonly #reserved = new Map<boolean, Reservations>();
 
   constructor(private readonly draft: Draft) {}
 
@@ -26,10 +33,12 @@ export class Causes {
 
   of(slice: SliceRecord): Reason {
     const { draft } = this;
+    if (laterStartOf(slice, draft.now) !== undefined) return whyPaused(draft.state, slice.project) ?? UNBOOKED;
     const diagnose = (): { reason?: Reason } => (fitNow(draft, slice) ? {} : { reason: whyWaiting(draft, slice) });
     return (
       whyPaused(draft.state, slice.project) ??
-      ensure(this.#unfit, shapeOf(slice), diagnose).reason ??
+      ensure(this.#unfit, shapeOf(slice) + (draft.state.bookings.empty() ? '' : slice.spec.duration), diagnose)
+        .reason ??
       this.#whyHeld(slice) ??
       SUBMITTED
     );
@@ -37,19 +46,17 @@ export class Causes {
 
   /** When room is reserved for a slice from, if it is. */
   reservedAt(slice: SliceRecord): number | undefined {
-    return this.#reservations.binding(slice).find((each) => each.slice.uid === slice.uid)?.at;
+    return this.#binding(slice).find((each) => each.slice.uid === slice.uid)?.at;
   }
 
-  get #reservations(): Reservations {
-    this.#turns ??= standingTurns(this.draft);
-    return this.#turns.reservations;
+  #binding(slice: SliceRecord): Reservation[] {
+    const bestEffort = isBestEffort(slice);
+    return ensure(this.#reserved, bestEffort, () => standingTurns(this.draft, bestEffort).reservations).binding(slice);
   }
 
   #whyHeld(slice: SliceRecord): Reason | undefined {
     const endsAt = endIfGranted(this.draft, slice, this.draft.now);
-    const binding = this.#reservations
-      .binding(slice)
-      .filter((each) => each.slice.uid !== slice.uid && each.at < endsAt);
+    const binding = this.#binding(slice).filter((each) => each.slice.uid !== slice.uid && each.at < endsAt);
     if (binding.length === 0) return undefined;
     const from = formatInstant(Math.min(...binding.map(({ at }) => at)));
     const message = `there is room now, but from ${from} it is reserved for a slice ahead; a lease that ends by then can start`;

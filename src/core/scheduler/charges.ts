@@ -1,7 +1,8 @@
-import { type InstanceRecord, isWanted, type SliceRecord } from '../../model/ledger.ts';
+import type { InstanceRecord, SliceRecord } from '../../model/ledger.ts';
 import { sum } from '../../model/records.ts';
 import { accountKey, accrue, openAccount, refund } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
+import { chargedOf } from '../pool/slices.ts';
 
 function without(instances: readonly InstanceRecord[], others: readonly InstanceRecord[]): InstanceRecord[] {
   const serials = new Set(others.map(({ serial }) => serial));
@@ -12,7 +13,7 @@ const rateOf = (instances: readonly InstanceRecord[]): number => sum(instances.m
 
 /** Starts and stops the meter for the instances that a change to a slice grants or gives up. */
 export function charge(draft: Draft, before: SliceRecord | undefined, after: SliceRecord): void {
-  const [was, is] = [before?.instances.filter(isWanted) ?? [], after.instances.filter(isWanted)];
+  const [was, is] = [chargedOf(before), chargedOf(after)];
   const [started, stopped] = [without(is, was), without(was, is)];
   const isRenewed = is.length > 0 && before?.lease?.endsAt !== after.lease?.endsAt;
   if (started.length + stopped.length === 0 && !isRenewed) return;

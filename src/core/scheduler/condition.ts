@@ -1,5 +1,6 @@
 import { type InstanceRecord, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
+import { formatInstant } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isVacating, occupantsOf, seatOf, vacanciesOf } from '../pool/seats.ts';
@@ -8,7 +9,7 @@ import { fitNow, whyWaiting } from './fit.ts';
 
 // What the status of a running slice says where all is not well with it.
 
-export const CONDITIONS = new Set(['degraded', 'moving', 'rules-broken']);
+export const CONDITIONS = new Set(['degraded', 'moving', 'rules-broken', 'yielding']);
 
 /** A diagnosis can read every host, so where a whole site goes at once, only about the first 100 slices get one. */
 const DIAGNOSE_UP_TO_WEIGHT = 3000;
@@ -30,6 +31,12 @@ function replacing(draft: Draft, slice: SliceRecord, old: InstanceRecord, code: 
 }
 
 export function conditionOf(draft: Draft, slice: SliceRecord): Reason | undefined {
+  if (slice.lease?.yields) {
+    return {
+      code: 'yielding',
+      message: `it must give way to a guaranteed slice at ${formatInstant(slice.lease.endsAt)}`,
+    };
+  }
   const members = membersOf(slice);
   const lost = members.filter((member) => member.lost);
   if (lost[0]) {

@@ -11,6 +11,7 @@ import { rejectDrained } from './drain.ts';
 import type { DocumentInput, Input } from './inputs.ts';
 import { takeSlice } from './intake.ts';
 import { end, save } from './lifecycle.ts';
+import { giveNotice } from './notice.ts';
 import { takeRunner } from './runners.ts';
 import { schedule } from './schedule.ts';
 import { takeProject, takeTopology } from './setup.ts';
@@ -117,6 +118,8 @@ export function runCycle(state: PoolState, request: CycleRequest): CycleResult {
     draft.guard<unknown>(() => {
       finished = schedule(draft, { hasBudget, hasTime: request.hasTime, setAside });
     }, noteFault);
+    // 5. Notice to the best-effort slices whose room was given away. A fault here must fail the cycle.
+    if (draft.weight > 0) giveNotice(draft);
     if (finished) draft.guard<unknown>(() => noteReasons(draft, unexplained(draft), request.hasTime), noteFault);
 
     const more = !drained || !finished || verdicts.size < request.inputs.length;

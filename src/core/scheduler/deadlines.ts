@@ -1,8 +1,8 @@
 import type { InstanceRecord, SliceRecord } from '../../model/ledger.ts';
 import type { Draft } from '../pool/draft.ts';
-import { expiryOf, unconfirmed } from '../pool/slices.ts';
+import { expiryOf, isBooked, unconfirmed } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
-import { end, LEASE_ENDED, save } from './lifecycle.ts';
+import { end, save, whyLeaseEnded } from './lifecycle.ts';
 import { retry } from './retry.ts';
 import { putRunner } from './runners.ts';
 
@@ -52,7 +52,7 @@ export function takeDeadline(draft: Draft, due: SliceRecord, sightings: Readonly
   let slice = mustCheck(due, draft.now) ? voidUnfetched(draft, due, sightings) : due;
   if ((expiryOf(slice) ?? Number.POSITIVE_INFINITY) <= draft.now) {
     const unredeemed = { code: 'not-redeemed', message: 'nobody redeemed its tickets before the lease ran out' };
-    slice = end(draft, slice, slice.lease?.withheld ? unredeemed : LEASE_ENDED);
+    slice = end(draft, slice, slice.lease?.withheld ? unredeemed : whyLeaseEnded(slice));
   }
   if ((slice.lease?.goneBy ?? 0) <= draft.now && slice.instances.some(({ phase }) => phase === 'Lost')) {
     const instances = slice.instances.map(
@@ -60,5 +60,5 @@ export function takeDeadline(draft: Draft, due: SliceRecord, sightings: Readonly
     );
     slice = { ...slice, instances };
   }
-  if (slice !== due) save(draft, slice);
+  if (slice !== due || (isBooked(slice) && (slice.lease?.startsAt ?? 0) <= draft.now)) save(draft, slice);
 }

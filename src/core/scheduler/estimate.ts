@@ -5,6 +5,7 @@ import { endIfGranted, needOf } from './fit.ts';
 import { foresee } from './forecast.ts';
 import { isPaused } from './gates.ts';
 import { save } from './lifecycle.ts';
+import { giveNotice } from './notice.ts';
 import { allowanceOf } from './quota.ts';
 import { laneOf, Reservations } from './reservations.ts';
 import { schedule } from './schedule.ts';
@@ -54,8 +55,10 @@ export function estimateStart(draft: Draft, slice: SliceRecord): number | undefi
   };
   do {
     schedule(draft, { hasBudget, hasTime: hasBudget, setAside });
+    giveNotice(draft);
     const current = state.slices.get(slice.uid);
-    if (!current || !isWaiting(current)) return current && isGranted(current) ? draft.now : undefined;
+    if (!current || !isWaiting(current))
+      return current && isGranted(current) ? Math.max(draft.now, current.lease?.startsAt ?? 0) : undefined;
     lines += state.queue.lines.size;
     if (!hasBudget()) return Math.max(draft.now + workAheadMs(draft, slice), foresee(draft, [current])[0]?.at ?? 0);
   } while (endNextLeases(draft, hasBudget));

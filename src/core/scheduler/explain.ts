@@ -21,6 +21,7 @@ const CAUSES: Record<string, Cause> = {
   'pool-full': 'behind-others',
   submitted: 'behind-others',
   'held-for-reservation': 'held-for-reservation',
+  'booked-up': 'held-for-reservation',
   'no-runner': 'hosts-unavailable',
   cordoned: 'hosts-unavailable',
   'queue-paused': 'queue-paused',

@@ -2,8 +2,9 @@ import { driversOf } from '../../model/kinds/image.ts';
 import type { SliceSpec } from '../../model/kinds/slice.ts';
 import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
-import { type Amounts, formatTime, parseTime } from '../../model/quantity.ts';
-import { cached, own, sum } from '../../model/records.ts';
+import { type Amounts, formatInstant, formatTime, parseTime } from '../../model/quantity.ts';
+import { cached, mapValues, own, sum } from '../../model/records.ts';
+import type { Holding } from '../fair-share/usage.ts';
 import { canStart, type Demand, demandsOf, hasLabels, totalOf, unknownPlaces } from '../placement/demand.ts';
 import type { Ground } from '../placement/group.ts';
 import { attempt, type Placement, place } from '../placement/place.ts';
@@ -12,8 +13,11 @@ import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
 import { askedMs } from '../pool/queue.ts';
 import { seatedOf } from '../pool/seats.ts';
+import { isBestEffort } from '../pool/slices.ts';
+import { countLeading } from '../zones/sorted.ts';
 import { overAllowance } from './allowance.ts';
 import { whyCordoned } from './closed.ts';
+import { bookedPeaks, type Peak } from './future.ts';
 import { undeclared } from './launches.ts';
 import { type Drawn, IDLE, overQuota, shortOf } from './quota.ts';
 
@@ -90,7 +94,7 @@ export function whyNever(draft: Draft, { project, spec }: Pick<SliceRecord, 'pro
   const cause =
     typeof found === 'string'
       ? whyNot(demands, ground, found)[0]
-      : overQuota(draft.state, project, totalOf(demands), IDLE);
+      : overQuota(draft.state, project, isBestEffort({ spec }) ? {} : totalOf(demands), IDLE);
   if (!cause) {
     possibleUnder.set(spec, draft.state.setup);
     return undefined;
@@ -99,26 +103,53 @@ export function whyNever(draft: Draft, { project, spec }: Pick<SliceRecord, 'pro
   return { code, message: `found no place even on an idle pool: ${cause.message}` };
 }
 
-const groundOf = ({ state }: Draft, avoid: readonly string[] = []): Ground => ({
-  room: state.layout.free,
-  open: (host) =>
-    state.runnerOf(host) !== undefined && !cordonOver(state.cordons, host) && !avoid.includes(host.address),
-});
+function groundOf({ state }: Draft, avoid: readonly string[] = []): Ground {
+  const avoided = avoid.length > 0 ? new Set(avoid) : undefined;
+  return {
+    room: state.layout.free,
+    open: (host) =>
+      state.runnerOf(host) !== undefined && !cordonOver(state.cordons, host) && !avoided?.has(host.address),
+  };
+}
 
 /** Whether quotas leave enough for what a slice lacks. A cycle asks this of every line, so the usual case is quick. */
 export function mayDraw({ state }: Draft, slice: SliceRecord, drawn: Drawn): boolean {
+  if (isBestEffort(slice)) return true;
   const isPlain = slice.phase === 'Queued' && state.cordons.size === 0;
   return !(isPlain
     ? shortOf(state, slice.project, needOf(slice), drawn)
     : overAllowance(state, slice, needOf(slice), drawn));
 }
 
-/** Hosts for what the slice lacks, if its quota and the pool have room now. */
-export function fitNow(draft: Draft, slice: SliceRecord, drawn: Drawn = draft.state): Placement | undefined {
-  if (!mayDraw(draft, slice, drawn)) return undefined;
-  const demands = openDemands(draft, slice);
-  const elsewhere = slice.avoid.length > 0 ? place(demands, groundOf(draft, slice.avoid)) : undefined;
-  return elsewhere ?? place(demands, groundOf(draft));
+/** Hosts for what the slice lacks, in room that is free both as the pool stands and at each of the `peaks`. */
+export function fitThrough(
+  draft: Draft,
+  slice: SliceRecord,
+  drawn: Drawn,
+  peaks: readonly Peak[],
+): Placement | undefined {
+  if (!mayDraw(draft, slice, drawn) || !peaks.every((peak) => mayDraw(draft, slice, peak.drawn))) return undefined;
+  const room = draft.state.layout.free;
+  const hidden: Holding[] = [];
+  try {
+    for (const [host, left] of peaks.flatMap(({ spare }) => [...spare])) {
+      const amounts = mapValues(left, (amount, resource) => Math.max(0, room.free(host, resource) - amount));
+      room.take(host, amounts, 1);
+      hidden.push({ host, amounts });
+    }
+    const demands = openDemands(draft, slice);
+    const elsewhere = slice.avoid.length > 0 ? place(demands, groundOf(draft, slice.avoid)) : undefined;
+    return elsewhere ?? place(demands, groundOf(draft));
+  } finally {
+    for (const { host, amounts } of hidden) room.take(host, amounts, -1);
+  }
+}
+
+/** Hosts for what the slice lacks, if its quota and the pool have room from now to its end, beside any `reserved`. */
+export function fitNow(draft: Draft, slice: SliceRecord, reserved: readonly Peak[] = []): Placement | undefined {
+  if (!mayDraw(draft, slice, draft.state)) return undefined;
+  const booked = bookedPeaks(draft, !isBestEffort(slice), endIfGranted(draft, slice, draft.now));
+  return fitThrough(draft, slice, draft.state, [...booked, ...reserved]);
 }
 
 /** Whether it would fit the hosts that take work now, if nothing ran on them. */
@@ -141,11 +172,25 @@ export function fitsInPieces(draft: Draft, slice: SliceRecord): boolean {
   });
 }
 
+function whyBooked(draft: Draft, slice: SliceRecord): Reason | undefined {
+  const booked = bookedPeaks(draft, !isBestEffort(slice), endIfGranted(draft, slice, draft.now));
+  const fitsUpTo = (count: number): boolean =>
+    fitThrough(draft, slice, draft.state, booked.slice(0, count)) !== undefined;
+  if (booked.length === 0 || !fitsUpTo(0)) return undefined;
+  const blocking = booked[countLeading([...booked.keys()], (i) => fitsUpTo(i + 1))];
+  const from = formatInstant(blocking?.at ?? draft.now);
+  return {
+    code: 'booked-up',
+    message: `there is room now, but it is booked from ${from}; a lease that ends by then can start`,
+  };
+}
+
 /** Why `fitNow` found nothing. */
 export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
   const demands = openDemands(draft, slice);
   return (
-    overAllowance(draft.state, slice, needOf(slice), draft.state) ??
+    (isBestEffort(slice) ? undefined : overAllowance(draft.state, slice, needOf(slice), draft.state)) ??
+    whyBooked(draft, slice) ??
     whyCordoned(draft.state, demands) ??
     whyNot(demands, groundOf(draft))[0]
   );

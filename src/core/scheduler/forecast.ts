@@ -1,129 +1,92 @@
-import { PriorityQueue } from 'js-sdsl';
-import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
-import type { Amounts } from '../../model/quantity.ts';
-import { mapValues } from '../../model/records.ts';
-import { addTo } from '../amounts.ts';
-import type { Holding } from '../fair-share/usage.ts';
+import type { SliceRecord } from '../../model/ledger.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Placement } from '../placement/place.ts';
-import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
-import { freeAt } from '../pool/slices.ts';
-import type { Host } from '../zones/tree.ts';
-import { endIfGranted, fitNow, mayDraw } from './fit.ts';
-import { copyOf, type Drawn, draw } from './quota.ts';
+import { isBestEffort } from '../pool/slices.ts';
+import { endIfGranted, fitThrough, mayDraw } from './fit.ts';
+import { bookedPeaks, Future, type Hold, type Peak, withHolds } from './future.ts';
 
-/** Room that is taken from now, or from its reservation, until some time. */
-export interface Hold {
-  project: string;
-  holdings: readonly Holding[];
-  until: number;
-}
-
-export interface Reservation {
+export interface Reservation extends Peak {
   slice: SliceRecord;
-  at: number;
-  /** What counts against quotas then, itself included. */
-  drawn: Drawn;
-  /** What its hosts have left then. */
-  spare: Map<Host, Amounts>;
 }
 
-export function holdOf({ project, spec }: SliceRecord, placement: Placement, until: number): Hold {
-  const holdings = demandsOf(spec).flatMap(({ group, amounts }) =>
+export function holdOf(slice: SliceRecord, placement: Placement, until: number): Hold {
+  const holdings = demandsOf(slice.spec).flatMap(({ group, amounts }) =>
     (placement.get(group) ?? []).map((host) => ({ host, amounts })),
   );
-  return { project, holdings, until };
+  return { slice, holdings, until };
 }
 
-/** Walks a pool forward through the ends of its leases. It works on the pool's own room, and `rewind` puts that back. */
-class Future {
-  #now: number;
-  readonly #drawn: Drawn;
-  readonly #leases: Iterator<SliceRecord, undefined>;
-  #nextLease: SliceRecord | undefined;
-  readonly #planned = new PriorityQueue<Hold>([], (a, b) => a.until - b.until);
-  readonly #taken: [Holding, number][] = [];
+/** Plans slices of one class, one after another, around the bookings. */
+class Forecast {
+  readonly #planned: Hold[] = [];
 
-  constructor(private readonly draft: Draft) {
-    this.#now = draft.now;
-    this.#drawn = copyOf(draft.state, draft.state);
-    this.#leases = draft.state.leasesByEnd();
-    this.#nextLease = this.#leases.next().value;
+  private constructor(
+    private readonly draft: Draft,
+    readonly future: Future,
+    private readonly booked: readonly Peak[],
+  ) {}
+
+  static over<T>(draft: Draft, yielding: boolean, look: (forecast: Forecast) => T): T {
+    const booked = bookedPeaks(draft, yielding);
+    return Future.over(draft, yielding, (future) => look(new Forecast(draft, future, booked)));
   }
 
-  hold(hold: Hold): void {
-    for (const holding of hold.holdings) this.#take(hold.project, holding, 1);
+  plan(hold: Hold): void {
+    this.future.hold(hold);
     this.#planned.push(hold);
+  }
+
+  fit(slice: SliceRecord): Placement | undefined {
+    const { draft, future } = this;
+    const endsAt = endIfGranted(draft, slice, future.now);
+    const ahead = this.booked.filter(({ at }) => at > future.now && at < endsAt);
+    return fitThrough(
+      draft,
+      slice,
+      future.drawn,
+      ahead.map((peak) => withHolds(draft.state, peak, this.#planned)),
+    );
   }
 
   /** Moves on to the first time at which the slice fits, and holds its room from then. */
   reserve(slice: SliceRecord): Reservation | undefined {
-    const { draft } = this;
-    // After many failed searches it looks only at every twentieth part more of the ends, which may be a little late.
-    for (let searches = 0, steps = 0; this.#now < endIfGranted(draft, slice, this.#now); ) {
-      this.#release();
-      const isLast = this.#nextEnd === Number.POSITIVE_INFINITY;
-      if (mayDraw(draft, slice, this.#drawn) && (steps++ >= searches || isLast)) {
-        const placement = fitNow(draft, slice, this.#drawn);
-        if (placement) return this.#settle(slice, placement);
-        searches = Math.floor(steps * 1.05);
-      }
-      if (isLast) break;
-      this.#now = this.#nextEnd;
+    const { draft, future } = this;
+    // After twenty failed searches it skips ever more of the ends, and so may be a little late.
+    for (let at = future.now, ends = 0, nextSearch = 0; at < endIfGranted(draft, slice, at); at = future.nextEnd) {
+      future.moveTo(at);
+      const isLast = future.nextEnd === Number.POSITIVE_INFINITY;
+      if (!mayDraw(draft, slice, future.drawn) || (ends++ < nextSearch && !isLast)) continue;
+      nextSearch = Math.floor(ends * 1.05);
+      const placement = this.fit(slice);
+      if (!placement) continue;
+      const hold = holdOf(slice, placement, endIfGranted(draft, slice, at));
+      this.plan(hold);
+      return { slice, ...future.peakOn(hold.holdings) };
     }
     return undefined;
   }
-
-  rewind(): void {
-    for (const [{ host, amounts }, times] of this.#taken) this.draft.state.layout.free.take(host, amounts, -times);
-  }
-
-  get #nextEnd(): number {
-    const lease = this.#nextLease ? freeAt(this.#nextLease) : Number.POSITIVE_INFINITY;
-    return Math.min(lease, this.#planned.top()?.until ?? Number.POSITIVE_INFINITY);
-  }
-
-  #settle(slice: SliceRecord, placement: Placement): Reservation {
-    const { state } = this.draft;
-    const hold = holdOf(slice, placement, endIfGranted(this.draft, slice, this.#now));
-    this.hold(hold);
-    const left = (host: Host): Amounts => mapValues(host.capacity, (_, name) => state.layout.free.free(host, name));
-    const spare = new Map(hold.holdings.map(({ host }) => [host, left(host)]));
-    return { slice, at: this.#now, drawn: copyOf(state, this.#drawn), spare };
-  }
-
-  #release(): void {
-    const { tree } = this.draft.state;
-    for (let lease = this.#nextLease; lease && freeAt(lease) <= this.#now; lease = this.#nextLease) {
-      for (const { host: address, amounts } of lease.instances.filter(holdsCapacity)) {
-        const host = tree.host(address);
-        if (host) this.#take(lease.project, { host, amounts }, -1);
-      }
-      this.#nextLease = this.#leases.next().value;
-    }
-    for (let hold = this.#planned.top(); hold && hold.until <= this.#now; hold = this.#planned.top()) {
-      for (const holding of hold.holdings) this.#take(hold.project, holding, -1);
-      this.#planned.pop();
-    }
-  }
-
-  #take(project: string, holding: Holding, times: number): void {
-    const { layout, cordons } = this.draft.state;
-    layout.free.take(holding.host, holding.amounts, times);
-    this.#taken.push([holding, times]);
-    draw(this.#drawn, project, holding.amounts, times);
-    if (cordonOver(cordons, holding.host)) addTo(this.#drawn.cordonedRoom, holding.amounts, -times);
-  }
 }
 
-/** When and where slices would start, one after another, if every lease ran to its end and only `extra` were granted. */
+/** When slices would start, one after another, if every lease ran to its end and only `extra` were granted. */
 export function foresee(draft: Draft, slices: readonly SliceRecord[], extra?: Hold): Reservation[] {
-  const future = new Future(draft);
-  try {
-    if (extra) future.hold(extra);
-    return slices.flatMap((slice) => future.reserve(slice) ?? []);
-  } finally {
-    future.rewind();
-  }
+  if (!slices[0]) return [];
+  return Forecast.over(draft, !isBestEffort(slices[0]), (forecast) => {
+    if (extra) forecast.plan(extra);
+    return slices.flatMap((slice) => forecast.reserve(slice) ?? []);
+  });
 }
+
+/** Hosts that are sure to have room for a slice from `at` to the end of its lease. */
+export const fitFrom = (draft: Draft, slice: SliceRecord, at: number, yielding = true): Placement | undefined =>
+  Forecast.over(draft, yielding, (forecast) => {
+    forecast.future.moveTo(at);
+    return forecast.fit(slice);
+  });
+
+/** The first time from `at` on at which there is such room. */
+export const firstRoomFrom = (draft: Draft, slice: SliceRecord, at: number): number | undefined =>
+  Forecast.over(draft, true, (forecast) => {
+    forecast.future.moveTo(at);
+    return forecast.reserve(slice)?.at;
+  });

@@ -62,9 +62,10 @@ export function endingAt(lease: Omit<Lease, 'endsAt'>, endsAt: number): Lease {
   return { ...lease, endsAt, goneBy: Math.max(lease.goneBy, endsAt + lease.graceMs + 3 * CLOCK_MARGIN_MS) };
 }
 
-function newLease(draft: Draft, slice: SliceRecord): Lease {
+function newLease(draft: Draft, slice: SliceRecord, at: number): Lease {
   const terms = {
     grantedAt: draft.now,
+    ...(at > draft.now && { startsAt: at, booked: true as const }),
     redeemBy: slice.lease?.redeemBy ?? 0,
     checkAt: slice.lease?.checkAt,
     graceMs: draft.state.policy.graceMs,
@@ -76,14 +77,14 @@ function newLease(draft: Draft, slice: SliceRecord): Lease {
     launches: launchesOf(slice.spec, draft.images),
     ticketedIn: draft.seq,
   };
-  const lease = endingAt(terms, endIfGranted(draft, slice, draft.now));
+  const lease = endingAt(terms, endIfGranted(draft, slice, at));
   return slice.spec.launch === 'manual' && !slice.redeemed ? { ...lease, withheld: true } : lease;
 }
 
 /** Gives a slice the hosts that were found for it: its whole grant, or the instances that it adds or replaces. */
-export function grant(draft: Draft, waiting: SliceRecord, placement: Placement): void {
+export function grant(draft: Draft, waiting: SliceRecord, placement: Placement, at = draft.now): void {
   const added = newInstances(draft, waiting, placement);
-  const lease = waiting.phase === 'Queued' ? newLease(draft, waiting) : must(waiting.lease, 'lease');
+  const lease = waiting.phase === 'Queued' ? newLease(draft, waiting, at) : must(waiting.lease, 'lease');
   let slice = {
     ...waiting,
     instances: [...waiting.instances, ...added],

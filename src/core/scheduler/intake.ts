@@ -6,14 +6,15 @@ import { canonical, mapValues, must, own } from '../../model/records.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Draft } from '../pool/draft.ts';
 import { surplusOf } from '../pool/seats.ts';
-import { isGranted } from '../pool/slices.ts';
-import { SUBMITTED } from './causes.ts';
-import { durationOf, fitNow, whyBarred, whyNever, whyWaiting } from './fit.ts';
+import { askedStart, isBestEffort, isGranted, laterStartOf } from '../pool/slices.ts';
+import { book, grantBeside, whyUntimely } from './booking.ts';
+import { Causes, SUBMITTED } from './causes.ts';
+import { durationOf, whyBarred, whyNever } from './fit.ts';
 import { whyDraining, whyPaused } from './gates.ts';
-import { grant } from './grant.ts';
 import type { DocumentInput } from './inputs.ts';
 import { launchesOf, undeclared } from './launches.ts';
 import { drop, end, RUNNING, reject, save } from './lifecycle.ts';
+import { standingTurns } from './turns.ts';
 
 export const ALREADY_OVER: Reason = { code: 'slice-over', message: 'the slice has ended, or is ending' };
 
@@ -38,20 +39,31 @@ function newSlice({ document, uid, generation, createdAt }: DocumentInput<'Slice
   };
 }
 
+/** Grants a slice of a project that does not queue, or says why not. */
+function grantAtOnce(draft: Draft, slice: SliceRecord): Reason | undefined {
+  const paused = whyPaused(draft.state, slice.project);
+  if (!paused && grantBeside(draft, slice, standingTurns(draft, isBestEffort(slice)).reservations) === 'granted')
+    return undefined;
+  const cause = paused ?? new Causes(draft).of(slice);
+  return { code: cause.code, message: `${cause.message}, and ${slice.project} does not queue` };
+}
+
+/** Books or queues a slice that has no grant, or says why not. */
+function accept(draft: Draft, slice: SliceRecord, before?: SliceRecord): Reason | undefined {
+  const isNewStart = slice.spec.startAt !== before?.spec.startAt;
+  const refusal =
+    whyBarred(draft, slice) ?? (isNewStart ? whyUntimely(draft, slice) : undefined) ?? whyNever(draft, slice);
+  if (refusal) return refusal;
+  const at = laterStartOf(slice, draft.now);
+  if (at !== undefined) return book(draft, slice, at, standingTurns(draft, false, slice.uid).reservations);
+  if (!before && draft.state.projects.get(slice.project)?.mode === 'fcfs') return grantAtOnce(draft, slice);
+  save(draft, slice);
+  return undefined;
+}
+
 function submit(draft: Draft, slice: SliceRecord): Reason | undefined {
-  let refusal = whyDraining(draft.state, slice.project) ?? whyBarred(draft, slice) ?? whyNever(draft, slice);
-  if (!refusal && draft.state.projects.get(slice.project)?.mode === 'fcfs') {
-    const paused = whyPaused(draft.state, slice.project);
-    const placement = !paused && fitNow(draft, slice);
-    if (placement) {
-      grant(draft, slice, placement);
-      return undefined;
-    }
-    const cause = paused ?? whyWaiting(draft, slice);
-    refusal = { code: cause.code, message: `${cause.message}, and ${slice.project} does not queue` };
-  }
+  const refusal = whyDraining(draft.state, slice.project) ?? accept(draft, slice);
   if (refusal) reject(draft, slice, refusal);
-  else save(draft, slice);
   return refusal;
 }
 
@@ -60,6 +72,8 @@ function fixedTerms(draft: Draft, { project, spec }: Pick<SliceRecord, 'project'
   const demands = Object.fromEntries(demandsOf(spec).map((demand) => [demand.group, demand]));
   return {
     duration: spec.duration === undefined ? undefined : durationOf(draft, { project, spec }),
+    startAt: askedStart(spec),
+    class: isBestEffort({ spec }),
     launch: spec.launch ?? 'auto',
     groups: Object.keys(spec.groups).sort(),
     active: mapValues(spec.groups, ({ active }) => active),
@@ -128,10 +142,10 @@ function update(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | und
     return refusal;
   }
   if (slice.phase !== 'Queued') return ALREADY_OVER;
-  const changed = { ...slice, spec, reason: SUBMITTED };
-  const refusal = whyBarred(draft, changed) ?? whyNever(draft, changed);
-  if (!refusal) save(draft, changed);
-  return refusal;
+  if (slice.instances.length > 0 && isBestEffort(slice) !== isBestEffort({ spec })) {
+    return { code: 'fixed-by-grant', message: 'class cannot change while instances of an earlier attempt are ending' };
+  }
+  return accept(draft, { ...slice, spec, reason: SUBMITTED }, slice);
 }
 
 /** Takes in a new, changed or deleted slice, or says why not. */

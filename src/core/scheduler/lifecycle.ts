@@ -1,6 +1,7 @@
 import type { Evidence } from '../../model/attestation.ts';
 import { holdsCapacity, type InstanceRecord, isWanted, type Phase, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
+import { formatInstant } from '../../model/quantity.ts';
 import { own } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isRestartable, relievedOf, vacanciesOf } from '../pool/seats.ts';
@@ -16,7 +17,12 @@ import { elect } from './roles.ts';
 const FAILURES = new Set(['instance-failed', 'instance-lost', 'attempts-exhausted', 'internal-error']);
 
 export const RUNNING: Reason = { code: 'running', message: 'all its instances started' };
-export const LEASE_ENDED: Reason = { code: 'lease-ended', message: 'its lease ran out' };
+const STARTING: Reason = { code: 'awaiting-runner', message: 'its lease has begun, and its runners are starting it' };
+
+export const whyLeaseEnded = ({ lease }: SliceRecord): Reason =>
+  lease?.yields
+    ? { code: 'yielded', message: 'it gave way to a guaranteed slice' }
+    : { code: 'lease-ended', message: 'its lease ran out' };
 
 export function enter(slice: SliceRecord, phase: Phase, reason: Reason, now: number): SliceRecord {
   return { ...slice, phase, reason, reached: { ...slice.reached, [phase]: slice.reached[phase] ?? now } };
@@ -76,10 +82,22 @@ const livesOn = (slice: SliceRecord): boolean =>
   membersOf(slice).some(isWanted) ||
   vacanciesOf(slice).some(({ group }) => isRestartable(own(slice.spec.groups, group)));
 
+/** A booked lease begins at its time, or when a runner whose clock is ahead has started it. */
+function begin(draft: Draft, slice: SliceRecord): SliceRecord {
+  const { lease, phase, reason } = slice;
+  if (!lease?.booked) return slice;
+  const { startsAt = 0 } = lease;
+  if (draft.now >= startsAt || membersOf(slice).some(({ startedAt }) => startedAt !== undefined)) {
+    return { ...slice, lease: { ...lease, booked: undefined }, reason: reason.code === 'booked' ? STARTING : reason };
+  }
+  if (phase !== 'Ticketed' || lease.withheld) return slice;
+  return { ...slice, reason: { code: 'booked', message: `its lease begins at ${formatInstant(startsAt)}` } };
+}
+
 /** Moves a slice to the phase that its instances imply. */
 function advance(draft: Draft, from: SliceRecord): SliceRecord {
   const instances = from.instances.filter((instance) => !instance.dropped || holdsCapacity(instance));
-  let slice = noteRunning(draft, { ...from, instances });
+  let slice = noteRunning(draft, begin(draft, { ...from, instances }));
   if (isGranted(slice) && !livesOn(slice)) slice = end(draft, slice, whyFinished(membersOf(slice)));
   if (slice.breach !== undefined) slice = { ...slice, breach: breachOf(slice, draft.state.tree) };
   if (slice.phase === 'Running') {

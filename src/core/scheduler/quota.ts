@@ -1,8 +1,10 @@
 import type { ProjectSpec } from '../../model/kinds/project.ts';
+import type { SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { type Amounts, formatAmount, parseAmounts } from '../../model/quantity.ts';
 import { cached, ensure } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
+import { isBestEffort } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
 
 const NOTHING: Amounts = {};
@@ -31,8 +33,9 @@ export function copyOf(state: PoolState, drawn: Drawn): Drawn {
 }
 
 /** Adds to a copy. Only projects with a quota are told apart there. */
-export function draw({ held, heldInAll }: Drawn, project: string, amounts: Amounts, times: number): void {
-  const own = held.get(project);
+export function draw({ held, heldInAll }: Drawn, slice: SliceRecord, amounts: Amounts, times: number): void {
+  if (isBestEffort(slice)) return;
+  const own = held.get(slice.project);
   if (own) addTo(own, amounts, times);
   addTo(heldInAll, amounts, times);
 }

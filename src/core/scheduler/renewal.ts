@@ -1,16 +1,34 @@
 import type { Lease, SliceRecord, Verdict } from '../../model/ledger.ts';
 import { formatInstant } from '../../model/quantity.ts';
+import { addTo } from '../amounts.ts';
 import type { Draft } from '../pool/draft.ts';
 import { accountOf } from '../pool/queue.ts';
+import { isBestEffort } from '../pool/slices.ts';
 import { lifetimeOf } from './fit.ts';
+import { bookedPeaks, holdingsOf, isOverdrawn, type Peak, withHolds } from './future.ts';
 import { endingAt } from './grant.ts';
 import { save } from './lifecycle.ts';
 import { Order } from './order.ts';
+import { shortOf } from './quota.ts';
 import { standingTurns } from './turns.ts';
+
+/** The first time after its end at which a booking has this lease's room, or its quota. */
+function bookedFrom(draft: Draft, slice: SliceRecord, lease: Lease, asked: number): number {
+  const { state } = draft;
+  const holdings = holdingsOf(state, slice);
+  const need = holdings.reduce((total, { amounts }) => addTo(total, amounts), {});
+  const isTaken = (peak: Peak): boolean => {
+    const { spare } = withHolds(state, peak, [{ slice, holdings, until: asked }]);
+    if (holdings.some(({ host, amounts }) => isOverdrawn(spare.get(host), amounts))) return true;
+    return !isBestEffort(slice) && shortOf(state, slice.project, need, peak.drawn) !== undefined;
+  };
+  const peaks = bookedPeaks(draft, !isBestEffort(slice), asked);
+  return peaks.find((peak) => peak.at >= lease.endsAt && isTaken(peak))?.at ?? asked;
+}
 
 /** The first time from which another user's slice, whose turn comes first, has this lease's room reserved. */
 function reservedFrom(draft: Draft, slice: SliceRecord, renewed: SliceRecord): number {
-  const turns = standingTurns(draft);
+  const turns = standingTurns(draft, isBestEffort(slice));
   const urgent = new Set(turns.urgent());
   const order = new Order(draft, draft.state.projects.keys());
   const delayed = turns.reservations.delayedBy(slice, () => draft.put({ type: 'slice', slice: renewed }));
@@ -21,15 +39,23 @@ function reservedFrom(draft: Draft, slice: SliceRecord, renewed: SliceRecord): n
   return Math.min(...ahead.map(({ at }) => at));
 }
 
+/** Moves a lease's end as near to what is asked as its lifetime, the bookings and the queue allow. */
 export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs: number): Verdict {
   const until = (end: number): SliceRecord => ({ ...slice, lease: { ...endingAt(lease, end), ticketedIn: draft.seq } });
+  const refuse = (code: string, message: string): Verdict => ({ refusal: { code, message } });
+  const { grantedAt, startsAt = grantedAt } = lease;
   // A lifetime that was lowered since the grant stops a lease from growing, and does not cut it.
-  const latest = Math.max(lease.endsAt, lease.grantedAt + lifetimeOf(draft, slice.project));
-  const asked = Math.min(draft.now + durationMs, latest);
-  const endsAt = asked > lease.endsAt ? Math.min(asked, reservedFrom(draft, slice, until(asked))) : asked;
-  if (endsAt < asked && endsAt <= lease.endsAt) {
-    const message = `from ${formatInstant(lease.endsAt)} its room is reserved for a slice whose turn comes first`;
-    return { refusal: { code: 'held-for-reservation', message } };
+  const latest = Math.max(lease.endsAt, startsAt + lifetimeOf(draft, slice.project));
+  let endsAt = Math.min(draft.now + durationMs, latest);
+  if (endsAt <= startsAt) return refuse('ends-before-start', `its lease begins only at ${formatInstant(startsAt)}`);
+
+  const from = `from ${formatInstant(lease.endsAt)} its room is`;
+  if (endsAt > lease.endsAt) {
+    endsAt = bookedFrom(draft, slice, lease, endsAt);
+    if (endsAt <= lease.endsAt) return refuse('booked-up', `${from} booked for another slice`);
+    endsAt = Math.min(endsAt, reservedFrom(draft, slice, until(endsAt)));
+    if (endsAt <= lease.endsAt)
+      return refuse('held-for-reservation', `${from} reserved for a slice whose turn comes first`);
   }
   save(draft, until(endsAt));
   return { endsAt };

@@ -4,7 +4,7 @@ import { canonical, groupBy } from '../../model/records.ts';
 import type { Report, Statement } from '../../model/runners.ts';
 import type { Draft } from '../pool/draft.ts';
 import { CLOCK_MARGIN_MS } from './grant.ts';
-import { end, LEASE_ENDED, noteRunning, save } from './lifecycle.ts';
+import { end, noteRunning, save, whyLeaseEnded } from './lifecycle.ts';
 import { retry } from './retry.ts';
 
 const RENEWED_TOO_LATE: Reason = {
@@ -50,7 +50,8 @@ function takeStatements(draft: Draft, slice: SliceRecord, runner: string, statem
   next = noteRunning(draft, next);
   // The site's clock reached the lease's end before a cycle did. While other runners have yet to answer, they decide whether it ran.
   const missedRenewal = draft.now + CLOCK_MARGIN_MS < (slice.lease?.endsAt ?? 0);
-  if (expired && next.phase === 'Running') next = end(draft, next, missedRenewal ? RENEWED_TOO_LATE : LEASE_ENDED);
+  if (expired && next.phase === 'Running')
+    next = end(draft, next, missedRenewal ? RENEWED_TOO_LATE : whyLeaseEnded(next));
   save(draft, next);
 }
 

@@ -1,20 +1,24 @@
 import type { SliceRecord } from '../../model/ledger.ts';
-import { ensure, mapValues } from '../../model/records.ts';
-import type { Holding } from '../fair-share/usage.ts';
+import { ensure } from '../../model/records.ts';
 import type { Placement } from '../placement/place.ts';
 import type { Draft } from '../pool/draft.ts';
 import { shapeOf } from '../pool/queue.ts';
+import { isBestEffort } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
 import { endIfGranted, fitNow, fitsIdle, mayDraw } from './fit.ts';
-import { foresee, type Hold, holdOf, type Reservation } from './forecast.ts';
+import { foresee, holdOf, type Reservation } from './forecast.ts';
+import type { Hold } from './future.ts';
 import { quotasIn } from './quota.ts';
 
-/** No project has this name. */
+// No project has these names.
 const DYNAMIC = '';
+const SURPLUS = '*';
 
-/** Slices compete within a lane: that of their project's quota, or that of the dynamic part. */
-export const laneOf = (state: PoolState, { project }: SliceRecord): string =>
-  quotasIn(state).has(project) ? project : DYNAMIC;
+/** Slices compete within a lane: that of their project's quota, that of the dynamic part, or that of the surplus. */
+export function laneOf(state: PoolState, slice: SliceRecord): string {
+  if (isBestEffort(slice)) return SURPLUS;
+  return quotasIn(state).has(slice.project) ? slice.project : DYNAMIC;
+}
 
 /** The slices that one lane has reserved room for, in the order in which they will start. */
 class Lane {
@@ -100,7 +104,11 @@ export class Reservations {
   admit(slice: SliceRecord, placement: Placement): Placement | undefined {
     const [all, binding] = [[...this.#lanes.values()], this.#lanesBinding(slice)];
     const sparingAll = this.#sparing(all, slice, placement);
-    return sparingAll || binding.length === all.length ? sparingAll : this.#sparing(binding, slice, placement);
+    if (sparingAll || binding.length === all.length) return sparingAll;
+    // What its quota does not name comes from the dynamic part, where it has no such right.
+    const others = outlasted(all, endIfGranted(this.draft, slice, this.draft.now));
+    const mayShare = others.every(({ drawn }) => mayDraw(this.draft, slice, drawn));
+    return mayShare ? this.#sparing(binding, slice, placement) : undefined;
   }
 
   noteLease(endsAt: number): void {
@@ -113,26 +121,10 @@ export class Reservations {
     const reservations = outlasted(lanes, endsAt);
     if (reservations.length === 0) return placement;
     if (!reservations.every(({ drawn }) => mayDraw(draft, slice, drawn))) return undefined;
-    const beside = this.#fitBeside(reservations, slice);
+    const beside = fitNow(draft, slice, reservations);
     if (beside) return beside;
     // It needs hosts that were reserved, which will do if the reserved slices have others to go to.
     const hold = holdOf(slice, placement, endsAt);
     return lanes.every((lane) => lane.delayedBy(hold).length === 0) ? placement : undefined;
-  }
-
-  /** Places a slice in the room that is free both now and once the reserved slices have started. */
-  #fitBeside(reservations: readonly Reservation[], slice: SliceRecord): Placement | undefined {
-    const room = this.draft.state.layout.free;
-    const hidden: Holding[] = [];
-    try {
-      for (const [host, left] of reservations.flatMap(({ spare }) => [...spare])) {
-        const amounts = mapValues(left, (amount, resource) => Math.max(0, room.free(host, resource) - amount));
-        room.take(host, amounts, 1);
-        hidden.push({ host, amounts });
-      }
-      return fitNow(this.draft, slice);
-    } finally {
-      for (const { host, amounts } of hidden) room.take(host, amounts, -1);
-    }
   }
 }

@@ -1,11 +1,13 @@
 import type { SliceRecord } from '../../model/ledger.ts';
 import type { Draft } from '../pool/draft.ts';
 import { shapeOf } from '../pool/queue.ts';
-import { isReplacing } from '../pool/slices.ts';
+import { isBestEffort, isReplacing, laterStartOf } from '../pool/slices.ts';
 import { noteTurn } from './age.ts';
-import { endIfGranted, fitNow, isKnownPossible, mayDraw, whyBarred, whyNever } from './fit.ts';
-import { grant } from './grant.ts';
+import { book, grantBeside } from './booking.ts';
+import { endIfGranted, isKnownPossible, mayDraw, whyBarred, whyNever } from './fit.ts';
 import { reject } from './lifecycle.ts';
+import { clearWayFor } from './notice.ts';
+import { Reservations } from './reservations.ts';
 import { Turns } from './turns.ts';
 
 /** Slices tried however little time is left. */
@@ -24,6 +26,8 @@ class Pass {
   cutShort: { goOn: boolean } | undefined;
   #tries = 0;
   #progressed = false;
+  /** Room that comes free must not go back to best-effort slices then. */
+  #isClearingWay = false;
   /** By shape, the earliest end with which a slice could not start. Grants only take room, so that holds for the pass. */
   readonly #blockedFrom = new Map<string, number>();
 
@@ -32,20 +36,35 @@ class Pass {
     private readonly limits: Limits,
   ) {}
 
-  serve(): void {
+  serve(bestEffort: boolean): void {
     const { draft } = this;
-    const { lines } = draft.state.queue;
+    if (this.#isClearingWay) return;
     const hasHope = (slice: SliceRecord | undefined): boolean =>
-      slice !== undefined && mayDraw(draft, slice, draft.state) && !this.#isBlocked(slice);
-    if (![...lines].some((line) => hasHope(line.byAge.front()))) return;
+      slice !== undefined &&
+      isBestEffort(slice) === bestEffort &&
+      mayDraw(draft, slice, draft.state) &&
+      !this.#isBlocked(slice);
+    if (![...draft.state.queue.lines].some((line) => hasHope(line.byAge.front()))) return;
 
-    const turns = new Turns(draft);
+    const turns = new Turns(draft, bestEffort);
     for (const slice of turns.inTurn()) {
       const inTurn = (): boolean => this.#start(turns, slice, true) || turns.reservations.reserve(slice);
       if (!this.#try(slice, inTurn)) return;
     }
     for (const slice of turns.forBackfill(hasHope)) {
       if (!this.#try(slice, () => this.#start(turns, slice, false))) return;
+    }
+  }
+
+  /** Finds room again for bookings that lost theirs, or have grown. They were accepted, so they yield to no reservation. */
+  rebook(): void {
+    const { draft } = this;
+    for (const { byAge } of [...draft.state.queue.lines]) {
+      const front = byAge.front();
+      const at = front && laterStartOf(front, draft.now);
+      if (at === undefined) continue;
+      const again = (slice: SliceRecord): unknown => book(draft, slice, at, new Reservations(draft));
+      for (const slice of [...byAge]) if (!this.#try(slice, again)) return;
     }
   }
 
@@ -98,28 +117,29 @@ class Pass {
     }
     const endsAt = endIfGranted(draft, slice, draft.now);
     if (endsAt <= draft.now || this.#isBlocked(slice)) return false;
-    const found = fitNow(draft, slice);
-    const placement = found && reservations.admit(slice, found);
-    if (!placement) {
-      this.#blockedFrom.set(shapeOf(slice), found ? endsAt : Number.NEGATIVE_INFINITY);
+    const isTurn = !isReplacing(slice) && !isBestEffort(slice) && (inTurn || draft.state.queue.isOldest(slice));
+    const outcome = grantBeside(draft, slice, reservations);
+    if (outcome !== 'granted') {
+      this.#isClearingWay ||= inTurn && slice.phase !== 'Queued' && clearWayFor(draft, slice);
+      const couldBeTooLong = outcome === 'held' || draft.state.bookings.size() + draft.state.bestEffort.size > 0;
+      this.#blockedFrom.set(shapeOf(slice), couldBeTooLong ? endsAt : Number.NEGATIVE_INFINITY);
       return false;
     }
-    const isTurn = !isReplacing(slice) && (inTurn || draft.state.queue.isOldest(slice));
-    grant(draft, slice, placement);
     if (isTurn) noteTurn(draft, slice);
     order.count(slice);
-    reservations.noteLease(endsAt);
     return true;
   }
 }
 
 /**
  * Serves the queue: in turn until a slice must wait and has room reserved, and then whatever can start without
- * delaying it. False where the budget ran out, and another cycle would get further.
+ * delaying it. Best-effort slices share what is left in the same way. False where the budget ran out, and another cycle would get further.
  */
 export function schedule(draft: Draft, limits: Limits): boolean {
   const pass = new Pass(draft, limits);
   pass.review();
-  pass.serve();
+  pass.rebook();
+  pass.serve(false);
+  pass.serve(true);
   return !pass.cutShort?.goOn;
 }

@@ -3,7 +3,7 @@ import type { SliceRecord } from '../../model/ledger.ts';
 import { ensure, groupBy } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { accountOf, byAge, type Line } from '../pool/queue.ts';
-import { isReplacing } from '../pool/slices.ts';
+import { isBestEffort, isReplacing, laterStartOf } from '../pool/slices.ts';
 import { firstInLineSince, hadTurnByAge, isAged, Rivals } from './age.ts';
 import { endIfGranted } from './fit.ts';
 import { isPaused } from './gates.ts';
@@ -35,15 +35,27 @@ export class Turns {
   readonly #lines: Line[];
   readonly #rivals = new Map<string, Rivals>();
 
-  constructor(private readonly draft: Draft) {
-    const { state } = draft;
+  /** Guaranteed and best-effort slices take their turns apart. Bookings take none. */
+  constructor(
+    private readonly draft: Draft,
+    private readonly bestEffort: boolean,
+  ) {
+    const { state, now } = draft;
     const lines = [...state.queue.lines];
     this.order = new Order(
       draft,
       lines.map(({ project }) => project),
     );
     this.reservations = new Reservations(draft);
-    this.#lines = lines.filter(({ project }) => !isPaused(state, project));
+    this.#lines = lines.filter(({ project, byAge }) => {
+      const slice = byAge.front();
+      return (
+        slice &&
+        isBestEffort(slice) === bestEffort &&
+        !isPaused(state, project) &&
+        laterStartOf(slice, now) === undefined
+      );
+    });
   }
 
   /** The urgent slices, and then all by shares. A lane's turns are over once one of them has had to reserve. */
@@ -76,6 +88,7 @@ export class Turns {
 
   /** Those that go ahead of shares: first for room that they were granted and have lost, and then for their age. */
   urgent(): SliceRecord[] {
+    if (this.bestEffort) return [];
     const replacing = this.#lines.flatMap(({ byAge }) => byAge.front() ?? []).filter(isReplacing);
     return [...replacing.sort(byAge), ...this.#aged().filter((slice) => !isReplacing(slice))];
   }
@@ -110,27 +123,24 @@ export class Turns {
 }
 
 /** The reservations that a cycle would make if nothing could be granted in turn. */
-export function standingTurns(draft: Draft): Turns {
-  const turns = new Turns(draft);
-  for (const slice of turns.inTurn()) turns.reservations.reserve(slice);
+export function standingTurns(draft: Draft, bestEffort: boolean, leaveOut?: string): Turns {
+  const turns = new Turns(draft, bestEffort);
+  for (const slice of turns.inTurn()) if (slice.uid !== leaveOut) turns.reservations.reserve(slice);
   return turns;
 }
 
-/** Every waiting slice in the order of service, were each granted in turn. Those of paused queues come last. */
+/** Every waiting slice in the order of service, were each granted in turn: best-effort ones late, and paused ones last. */
 export function* lineUp(draft: Draft): Generator<SliceRecord, void> {
   const { state } = draft;
-  const turns = new Turns(draft);
+  const turns = new Turns(draft, false);
   const urgent = new Set(turns.urgent());
   const users = state.queue
     .accounts()
     .map((account) => state.queue.slicesOf(account).filter((each) => !urgent.has(each)));
-  const ofQueues = (paused: boolean): Offers[] =>
-    users.filter(([first]) => first && isPaused(state, first.project) === paused).map((slices) => slices.values());
-  for (const part of [
-    () => urgent,
-    () => turns.order.merge(ofQueues(false)),
-    () => turns.order.merge(ofQueues(true)),
-  ]) {
+  const tierOf = (slice: SliceRecord): number => (isPaused(state, slice.project) ? 2 : Number(isBestEffort(slice)));
+  const tiers = users.map((slices) => groupBy(slices, tierOf));
+  const merged = (tier: number) => () => turns.order.merge(tiers.map((own) => (own.get(tier) ?? []).values()));
+  for (const part of [() => urgent, merged(0), merged(1), merged(2)]) {
     for (const slice of part()) {
       yield slice;
       turns.order.assume(slice);

@@ -46,6 +46,7 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     attempt: slice.attempt,
     reached: mapValues(slice.reached, formatInstant),
     grantedAt: instant(lease?.grantedAt),
+    startsAt: instant(lease?.startsAt),
     endsAt: instant(lease?.endsAt),
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
     instances: members.map((instance) => instanceStatus(slice, instance)),

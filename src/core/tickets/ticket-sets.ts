@@ -11,6 +11,8 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
     aud: runner,
     sub: slice.owner,
     iat: Math.floor(issuedAt / SECOND),
+    startsAt: lease.startsAt && lease.startsAt / SECOND,
+    class: slice.spec.class,
     exp: lease.endsAt / SECOND,
     redeemBy: (lease.withheld ? lease.endsAt : lease.redeemBy) / SECOND,
     graceSeconds: lease.graceMs / SECOND,

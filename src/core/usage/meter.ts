@@ -1,8 +1,9 @@
-import { type Account, type Change, isWanted, type Reading, type SliceRecord, type Span } from '../../model/ledger.ts';
+import type { Account, Change, Reading, SliceRecord, Span } from '../../model/ledger.ts';
 import type { Amounts } from '../../model/quantity.ts';
 import { groupBy, sum } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { accountKey } from '../fair-share/usage.ts';
+import { chargedOf, isBooked } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
 
 // An account sums usage. A report must also know when it was run up, and for which resources. That is read
@@ -10,8 +11,10 @@ import type { PoolState } from '../pool/state.ts';
 
 const ownerOf = ({ project, owner }: SliceRecord): string => accountKey(project, owner);
 
+const hasBegun = (slice: SliceRecord | undefined): boolean => slice?.reached.Ticketed !== undefined && !isBooked(slice);
+
 function addCharged(held: Record<string, number>, slice: SliceRecord | undefined, sign: 1 | -1): void {
-  for (const { amounts } of slice?.instances.filter(isWanted) ?? []) addTo(held, amounts, sign);
+  for (const { amounts } of chargedOf(slice)) addTo(held, amounts, sign);
 }
 
 /** An account from a ledger that had no meter does not say what it holds. */
@@ -28,8 +31,8 @@ export const openSpan = ({ at, rate, held = {} }: Account, now: number): Span =>
 /** Takes back the time between a lease's end and the cycle that learned of it. */
 function refunds(before: SliceRecord | undefined, after: SliceRecord, now: number): Span[] {
   if (!before?.lease || before.lease.endsAt >= now) return [];
-  const kept = new Set(after.instances.filter(isWanted).map(({ serial }) => serial));
-  const stopped = before.instances.filter((instance) => isWanted(instance) && !kept.has(instance.serial));
+  const kept = new Set(chargedOf(after).map(({ serial }) => serial));
+  const stopped = chargedOf(before).filter((instance) => !kept.has(instance.serial));
   if (stopped.length === 0) return [];
   const held = stopped.reduce((total, { amounts }) => addTo(total, amounts, -1), {});
   return [{ from: before.lease.endsAt, to: now, rate: -sum(stopped.map(({ rate }) => rate)), held }];
@@ -60,7 +63,7 @@ export function meter(state: PoolState, changes: readonly Change[], now: number)
       addCharged(held, before, -1);
       addCharged(held, after, 1);
       spans.push(...refunds(before, after, now));
-      if (before?.reached.Ticketed === undefined && after.reached.Ticketed !== undefined) slices++;
+      if (!hasBegun(before) && hasBegun(after)) slices++;
     }
     if (spans.length + slices > 0) readings.push({ project, user, spans, slices });
     return { ...account, held: account.instances > 0 ? held : undefined };

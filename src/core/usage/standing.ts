@@ -5,7 +5,7 @@ import type { Holdings, ProjectQuota, Quotas, Shares } from '../../model/usage.t
 import { addTo } from '../amounts.ts';
 import { usageTree } from '../fair-share/ranking.ts';
 import { type ShareView, shareTable } from '../fair-share/table.ts';
-import { isGranted } from '../pool/slices.ts';
+import { isBestEffort, isBooked, isGranted } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
 import { dynamicPart, quotaOf } from '../scheduler/quota.ts';
 
@@ -16,10 +16,11 @@ export function sharesOf({ projects, accounts, policy }: PoolState, now: number,
 }
 
 function holdingsOf(slices: readonly SliceRecord[]): Holdings {
-  const instances = slices.flatMap((slice) => slice.instances.filter(holdsCapacity));
+  const begun = slices.filter((slice) => !isBooked(slice));
+  const instances = begun.flatMap((slice) => (isBestEffort(slice) ? [] : slice.instances.filter(holdsCapacity)));
   return {
     held: instances.reduce((held, { amounts }) => addTo(held, amounts), {}),
-    running: slices.filter(isGranted).length,
+    running: begun.filter(isGranted).length,
     queued: slices.filter(({ phase }) => phase === 'Queued').length,
   };
 }

@@ -19,6 +19,8 @@ export const policySpec = z
     overcommit: field
       .recordOf(field.resourceName, field.numeric(z.number().min(0.01).max(100)), LIMITS.resourceNames)
       .optional(),
+    bookAhead: field.duration.optional(),
+    notice: field.duration.optional(),
     gracePeriod: field.duration.optional(),
     redeemWithin: field.duration.optional(),
     lostAfter: field.duration.optional(),
@@ -47,6 +49,8 @@ export interface Policy {
   ageWeight: number;
   maxAgeMs: number;
   overcommit: Readonly<Record<string, number>>;
+  bookAheadMs: number;
+  noticeMs: number;
   graceMs: number;
   redeemWithinMs: number;
   lostAfterMs: number;
@@ -64,6 +68,8 @@ export function policyOf(spec: PolicySpec = {}): Policy {
     ageWeight: spec.ageWeight ?? 0,
     maxAgeMs: parseTime(spec.maxAge ?? '7d'),
     overcommit: spec.overcommit ?? {},
+    bookAheadMs: parseTime(spec.bookAhead ?? '400d'),
+    noticeMs: parseTime(spec.notice ?? '1m'),
     graceMs: parseTime(spec.gracePeriod ?? '10s'),
     redeemWithinMs: parseTime(spec.redeemWithin ?? '3m'),
     lostAfterMs: parseTime(spec.lostAfter ?? '10m'),

@@ -84,11 +84,13 @@ const group = z
 export const sliceSpec = z
   .strictObject({
     duration: field.duration.optional(),
+    startAt: field.instant.optional(),
+    class: z.enum(['guaranteed', 'best-effort']).optional(),
     launch: z.enum(['auto', 'manual']).optional(),
     groups: field.recordOf(field.name, group, LIMITS.groupsPerSlice),
     placement: slicePlacement.optional(),
   })
-  .superRefine(({ groups, placement: rules = {} }, context) => {
+  .superRefine(({ groups, placement: rules = {}, ...terms }, context) => {
     const complain = (message: string): void => context.addIssue({ code: 'custom', path: ['groups'], message });
     const instances = sum(Object.values(groups).map(countOf));
     if (instances === 0) complain('must have at least one group');
@@ -97,6 +99,9 @@ export const sliceSpec = z
     }
     if (JSON.stringify(groups).length + JSON.stringify(rules).length > LIMITS.sliceBytes) {
       complain(`take more than ${LIMITS.sliceBytes / 1024} KiB`);
+    }
+    if (terms.startAt !== undefined && terms.class === 'best-effort') {
+      context.addIssue({ code: 'custom', path: ['startAt'], message: 'a best-effort slice cannot be booked' });
     }
     checkRulesBetween(rules, Object.keys(groups), context);
   }, whenValid);

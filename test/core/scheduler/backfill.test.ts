@@ -6,16 +6,6 @@ import { Pool, policy, project, renew, slice, slices, topology, updated } from '
 
 const grantedAt = (pool, name) => pool.slices[name].lease?.grantedAt;
 
-const submit = (pool, now, ...inputs) =>
-  pool.at(now).settle(...inputs.map((input) => ({ ...input, createdAt: now + input.createdAt })));
-
-/** Lets time pass from one lease's end to the next, and submits what `arrivals` gives at each. */
-function runUntil(pool, end, arrivals = () => []) {
-  while ((pool.state.nextDeadline ?? Number.POSITIVE_INFINITY) <= end) {
-    submit(pool, pool.state.nextDeadline, ...arrivals(pool.state.nextDeadline));
-  }
-}
-
 describe('a reservation', () => {
   test('lets a slice pass that ends in time, and holds one that would not', () => {
     const pool = new Pool(topology(4), project('p'));
@@ -28,7 +18,7 @@ describe('a reservation', () => {
     );
 
     expect([pool.running(), pool.status('long')]).toEqual([['first', 'short'], 'Queued: held-for-reservation']);
-    runUntil(pool, DAY);
+    pool.runUntil(DAY);
     expect([grantedAt(pool, 'large'), grantedAt(pool, 'long')]).toEqual([HOUR, 2 * HOUR]);
   });
 
@@ -71,7 +61,7 @@ describe('a reservation', () => {
     ];
 
     pool.settle(...three('p', 8), ...three('s', 4));
-    runUntil(pool, HOUR);
+    pool.runUntil(HOUR);
 
     expect(pool.running()).toEqual(['p-large', 's-large']);
   });
@@ -84,6 +74,27 @@ describe('a reservation', () => {
     pool.settle(own('anywhere'), own('there', { placement: { within: ['h0'] } }));
 
     expect([pool.hosts('anywhere'), pool.hosts('there')]).toEqual([['h1'], ['h0']]);
+  });
+
+  test('is avoided by a project that does not queue, too', () => {
+    const pool = new Pool(topology(8, 4), project('p'), project('f', { mode: 'fcfs', quota: { cpu: 4 } }));
+    pool.settle(slice('first', { placement: { within: ['h0'] } }), slice('large', { cpu: 8 }));
+
+    pool.settle(slice('eager', { project: 'f', duration: '9h' }));
+
+    expect(pool.hosts('eager')).toEqual(['h1']);
+  });
+
+  test('keeps what a quota does not name from the slices of that quota', () => {
+    const host = topology(16);
+    host.document.spec.hosts[0].resources.gpu = 4;
+    const pool = new Pool(host, project('p'), project('s', { mode: 'static', shares: 0, quota: { cpu: 4 } }));
+    const own = (name, gpu) => slice(name, { project: 's', duration: '9h', resources: { cpu: 1, gpu } });
+    pool.settle(slice('first', { resources: { gpu: 1 } }), slice('large', { resources: { gpu: 4 } }));
+
+    pool.settle(own('without', 0), own('with', 1));
+
+    expect(pool.running()).toEqual(['first', 'without']);
   });
 
   test('goes to the next slice where the first waits for a runner', () => {
@@ -149,7 +160,7 @@ describe('a reservation', () => {
       const alone = new Pool(topology(...sizes), project('p'));
       alone.settle(...inputs.slice(0, reserved + 1));
 
-      for (const each of [pool, alone]) runUntil(each, 9 * HOUR);
+      for (const each of [pool, alone]) each.runUntil(9 * HOUR);
 
       const start = grantedAt(alone, `s${reserved}`);
       expect(grantedAt(pool, `s${reserved}`)).toBe(start);
@@ -182,7 +193,7 @@ describe('age', () => {
     const { pool, topUp } = overloaded({ ana: 1, bo: 0 }, ...setup);
     pool.settle(slice('large', large), ...topUp(0));
 
-    runUntil(pool, 2 * DAY, topUp);
+    pool.runUntil(2 * DAY, topUp);
 
     expect(grantedAt(pool, 'large')).toBeGreaterThanOrEqual(afterMs);
     expect(grantedAt(pool, 'large')).toBeLessThanOrEqual(afterMs + 4 * HOUR);
@@ -193,10 +204,10 @@ describe('age', () => {
     pool.settle(slice('first', { cpu: 3, duration: '30h' }));
     pool.settle(slice('half', { ...large, cpu: 2, duration: '1h' }), slice('whole', { ...large, owner: 'cy' }));
 
-    submit(pool, 25 * HOUR, slice('long', { duration: '7h' }));
+    pool.submit(25 * HOUR, slice('long', { duration: '7h' }));
     expect(pool.status('long')).toBe('Queued: held-for-reservation');
     pool.settle(slice('short', { duration: '6h' }));
-    runUntil(pool, 2 * DAY);
+    pool.runUntil(2 * DAY);
 
     expect(['short', 'half', 'whole'].map((name) => grantedAt(pool, name) / HOUR)).toEqual([25, 30, 31]);
   });
@@ -205,14 +216,14 @@ describe('age', () => {
     const { pool, topUp } = overloaded({ ana: 1, bo: 0 });
     const old = { ...large, cpu: 1, duration: '30d' };
     pool.settle(slice('old', old));
-    runUntil(pool, 4 * HOUR);
-    submit(pool, 3 * DAY, ...[1, 2, 3].map((hours) => slice(`next${hours}`, { duration: `${hours}h` })), ...topUp(0));
+    pool.runUntil(4 * HOUR);
+    pool.submit(3 * DAY, ...[1, 2, 3].map((hours) => slice(`next${hours}`, { duration: `${hours}h` })), ...topUp(0));
 
     pool.settle(updated(slice('old', { ...old, count: 2 })));
 
-    runUntil(pool, 4 * DAY - 1, topUp);
+    pool.runUntil(4 * DAY - 1, topUp);
     expect(pool.hosts('old').length).toBe(1);
-    runUntil(pool, 5 * DAY, topUp);
+    pool.runUntil(5 * DAY, topUp);
     expect(pool.hosts('old').length).toBe(2);
   });
 
@@ -220,7 +231,7 @@ describe('age', () => {
     const { pool, topUp } = overloaded({ ana: 95, bo: 5 });
     pool.settle(...slices('large', 30, large), ...topUp(0));
 
-    runUntil(pool, 30 * DAY, topUp);
+    pool.runUntil(30 * DAY, topUp);
 
     // A turn each day would be thirty slices, and half of the pool. Its share is three.
     const granted = Object.keys(pool.slices).filter((name) => name.startsWith('large') && grantedAt(pool, name));
@@ -255,8 +266,8 @@ describe('multifactor', () => {
       project('p', { users: { ana: 1, bo: 1 } }),
     );
     pool.settle(slice('first', { duration: '10h' }), slice('old'));
-    submit(pool, 9 * HOUR, slice('new', { owner: 'bo' }));
-    runUntil(pool, 10 * HOUR);
+    pool.submit(9 * HOUR, slice('new', { owner: 'bo' }));
+    pool.runUntil(10 * HOUR);
     return pool.running();
   };
 
@@ -296,7 +307,7 @@ describe('explain', () => {
     const queued = requests.map(({ uid }) => uid).filter((uid) => pool.slices[uid].phase === 'Queued');
     const estimates = queued.map((name) => startOf(pool, name));
 
-    runUntil(pool, DAY);
+    pool.runUntil(DAY);
 
     expect(queued.length).toBeGreaterThan(15);
     expect(estimates).toEqual(queued.map((name) => grantedAt(pool, name)));

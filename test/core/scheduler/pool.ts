@@ -25,11 +25,14 @@ export const topology = (...cpus) =>
 export const policy = (spec) => input('Policy', { name: 'lab' }, spec);
 export const project = (name, spec = {}) => input('Project', { name }, spec);
 
-export function slice(name, { project = 'p', owner = 'ana', duration = '1h', launch, cpu = 1, groups, ...group } = {}) {
+export function slice(
+  name,
+  { project = 'p', owner = 'ana', duration = '1h', launch, startAt, class: kind, cpu = 1, groups, ...group } = {},
+) {
   return input(
     'Slice',
     { name, project, owner },
-    { duration, launch, groups: groups ?? { main: { resources: { cpu }, ...group } } },
+    { duration, launch, startAt, class: kind, groups: groups ?? { main: { resources: { cpu }, ...group } } },
   );
 }
 
@@ -102,9 +105,26 @@ export class Pool {
   settle(...inputs) {
     const verdict = this.take(...inputs);
     const answers = { Ticketed: { state: 'running', startedAt: this.context.now }, Ending: { state: 'ended' } };
-    do this.take(this.report(({ phase, sentIn }) => sentIn && answers[phase]));
+    const isEarly = (phase, uid) => phase === 'Ticketed' && this.state.slices.get(uid).lease.booked;
+    do this.take(this.report(({ phase, sentIn }, uid) => sentIn && !isEarly(phase, uid) && answers[phase]));
     while (this.ledger.at(-1).length > 0);
     return verdict;
+  }
+
+  /** Settles inputs as submitted at `now`. */
+  submit(now, ...inputs) {
+    return this.at(now).settle(...inputs.map((input) => ({ ...input, createdAt: now + input.createdAt })));
+  }
+
+  /** Lets time pass from one deadline to the next, and submits what `arrivals` gives at each. */
+  runUntil(end, arrivals = () => []) {
+    for (let at = this.state.nextDeadline; at !== undefined && at <= end; at = this.state.nextDeadline) {
+      // The runner has fetched its tickets, which is all that it says of a booking.
+      this.commit(this.at(at).decide([], { sightings: new Map([['r', { fetched: this.context.seq, heardAt: at }]]) }));
+      this.submit(at, ...arrivals(at));
+      expect(this.state.nextDeadline).not.toBe(at);
+    }
+    return this;
   }
 
   rank() {

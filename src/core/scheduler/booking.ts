@@ -1,0 +1,71 @@
+import type { SliceRecord } from '../../model/ledger.ts';
+import type { Reason } from '../../model/problems.ts';
+import { formatAmounts, formatInstant, formatTime, MINUTE } from '../../model/quantity.ts';
+import type { Draft } from '../pool/draft.ts';
+import { askedStart, isBestEffort } from '../pool/slices.ts';
+import { endIfGranted, fitNow, needOf } from './fit.ts';
+import { firstRoomFrom, fitFrom } from './forecast.ts';
+import { whyPaused } from './gates.ts';
+import { grant } from './grant.ts';
+import type { Reservations } from './reservations.ts';
+
+/** A start so little in the past is a slow request or clock, and means now. */
+const LATE_MS = 5 * MINUTE;
+
+/** `held`: there is room, and only reservations stand in the way. */
+type Outcome = 'granted' | 'held' | 'no-room';
+
+/** Why a start that was just asked for is out of range. */
+export function whyUntimely({ state, now }: Draft, slice: SliceRecord): Reason | undefined {
+  const at = askedStart(slice.spec);
+  if (at === undefined) return undefined;
+  const asked = `startAt is ${formatInstant(at)}`;
+  if (at < now - LATE_MS) return { code: 'start-passed', message: `${asked}, and it is now ${formatInstant(now)}` };
+  const { bookAheadMs } = state.policy;
+  if (at <= now + bookAheadMs) return undefined;
+  return { code: 'too-far-ahead', message: `${asked}; the pool takes bookings up to ${formatTime(bookAheadMs)} ahead` };
+}
+
+/** Grants a slice from `at`, if there is room then and no reserved slice is delayed by it. */
+function grantFrom(draft: Draft, slice: SliceRecord, at: number, reservations: Reservations): Outcome {
+  const reserved = reservations.binding(slice).flatMap(({ spare }) => [...spare.keys()].map(({ address }) => address));
+  const placement = fitFrom(draft, { ...slice, avoid: [...slice.avoid, ...reserved] }, at);
+  if (!placement) return 'no-room';
+  const spares = (): boolean => reservations.delayedBy(slice, () => grant(draft, slice, placement, at)).length === 0;
+  if (!draft.keepIf(spares)) return 'held';
+  reservations.noteLease(endIfGranted(draft, slice, at));
+  return 'granted';
+}
+
+/**
+ * Grants a slice room that no reserved one needs: now, or else once best-effort slices have had their notice.
+ */
+export function grantBeside(draft: Draft, slice: SliceRecord, reservations: Reservations): Outcome {
+  const { state, now } = draft;
+  const found = fitNow(draft, slice);
+  const placement = found && reservations.admit(slice, found);
+  if (placement) {
+    grant(draft, slice, placement);
+    reservations.noteLease(endIfGranted(draft, slice, now));
+    return 'granted';
+  }
+  const mayEvict = state.bestEffort.size > 0 && !isBestEffort(slice) && slice.phase === 'Queued';
+  if (mayEvict && grantFrom(draft, slice, now + state.policy.noticeMs, reservations) === 'granted') return 'granted';
+  return found ? 'held' : 'no-room';
+}
+
+/** Books a slice, or says why not. A booking does not wait its turn, so it may not delay those whose turn it is. */
+export function book(draft: Draft, slice: SliceRecord, at: number, reservations: Reservations): Reason | undefined {
+  const paused = whyPaused(draft.state, slice.project);
+  if (paused) return paused;
+  const outcome = grantFrom(draft, slice, at, reservations);
+  if (outcome === 'granted') return undefined;
+  const span = `from ${formatInstant(at)} to ${formatInstant(endIfGranted(draft, slice, at))}`;
+  if (outcome === 'held') {
+    return { code: 'held-for-reservation', message: `the room ${span} is reserved for a slice that has been waiting` };
+  }
+  const next = firstRoomFrom(draft, slice, at);
+  const instead =
+    next === undefined ? 'nor later, on the hosts that take work now' : `there is from ${formatInstant(next)}`;
+  return { code: 'booked-up', message: `there is no room for ${formatAmounts(needOf(slice))} ${span}; ${instead}` };
+}
