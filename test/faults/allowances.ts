@@ -1,5 +1,7 @@
 // The part of the checker that judges each grant and admission by what operators had set at the time.
 
+import { instancesOf, promisedAt } from './promises.ts';
+
 const isHeld = ({ phase }) => phase !== 'Ended' && phase !== 'Failed';
 const cpusOf = (instances) => instances.reduce((sum, { group }) => sum + Number(group.slice('cpu'.length)), 0);
 const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
@@ -34,9 +36,7 @@ export class AllowanceChecker {
     for (const change of changes) this.#take(change);
     const slices = changes.flatMap(({ slice }) => slice ?? []);
     const after = new Map([...known, ...slices.map((slice) => [slice.uid, slice])]);
-    const held = [...after.values()].flatMap(({ project, instances }) =>
-      instances.filter(isHeld).map((instance) => ({ ...instance, project })),
-    );
+    const held = instancesOf([...after.values()]).filter(isHeld);
     for (const slice of slices) {
       const before = known.get(slice.uid);
       const isIn = (state, gates) => ['', slice.project].some((scope) => gates.get(scope)?.state === state);
@@ -49,7 +49,12 @@ export class AllowanceChecker {
         granted.length === 0 || !isIn('paused', gatesBefore) || !isIn('paused', this.gates),
         () => `${slice.project}/${slice.name} is granted from a paused queue`,
       );
-      for (const instance of granted) this.#checkGrant(slice.project, instance, held);
+      for (const instance of instancesOf([{ ...slice, instances: granted }])) {
+        const beside = slice.lease.booked
+          ? promisedAt(held, slice.lease.startsAt)
+          : held.filter(({ lease }) => !lease.booked);
+        this.#checkGrant(instance, beside);
+      }
     }
   }
 
@@ -67,8 +72,8 @@ export class AllowanceChecker {
     this.mostRatio = Math.max(this.mostRatio, this.#ratio);
   }
 
-  #checkGrant(project, instance, held) {
-    const { host } = instance;
+  #checkGrant(instance, held) {
+    const { host, project } = instance;
     const size = this.#sizes.get(host) ?? 0;
     const onHost = cpusOf(held.filter((each) => each.host === host));
     this.world.expect(
@@ -76,6 +81,7 @@ export class AllowanceChecker {
       () => `host ${host} is oversold: a grant takes it to ${onHost} cpus, of ${size} × ${this.#ratio}`,
     );
     if (onHost > size) this.world.count('host overcommitted');
+    if (project === undefined) return;
     const limit = this.#limitOf(project);
     const used = cpusOf(held.filter((each) => each.project === project && !each.lost && !each.leaving));
     this.world.expect(

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { AllowanceChecker } from './allowances.ts';
+import { checkNotice, checkStart, instancesOf, promisedAt, risesFrom } from './promises.ts';
 import { SeatChecker } from './seats.ts';
 
 // The judge of a simulation. It imports nothing from the product: it knows the stored formats, and sees
@@ -133,6 +134,7 @@ export class Checker {
       !before || !goesBack(before, slice),
       () => `the ledger takes ${titleOf(slice)} back from ${before.phase} to ${slice.phase}`,
     );
+    checkNotice(this.world, this.head, before, slice);
     this.slices.set(slice.uid, slice);
     if (slice.nextSerial > (before?.nextSerial ?? 0))
       this.#grantedAt.set(slice.uid, [...(this.#grantedAt.get(slice.uid) ?? []), at]);
@@ -151,9 +153,11 @@ export class Checker {
     );
     if (slice.lease) this.#leaseEnds.add(`${slice.name} ${slice.lease.endsAt}`);
 
-    // A lease's time runs from its grant until it is given up, and never past its end.
+    // A lease's time runs from its grant, or its booked start, until it is given up, and never past its end.
     const charged = new Map(
-      slice.instances.filter(isCharged).map((instance) => [`${slice.uid}.${instance.serial}`, instance]),
+      slice.instances
+        .filter((instance) => isCharged(instance) && !slice.lease.booked)
+        .map((instance) => [`${slice.uid}.${instance.serial}`, instance]),
     );
     for (const [id, instance] of charged) {
       if (!this.#meters.has(id))
@@ -218,6 +222,8 @@ export class Checker {
     this.world.count(run.number > 0 ? 'instance restarted' : 'instance started');
     const twice = this.#runsSeen.has(id) || [...this.running].some(({ instance }) => instance === run.instance);
     this.#expect(!twice, () => `one ticket gave two leases: ${short(id)} of ${run.project}/${run.slice}`);
+    const [uid, serial] = run.instance.split('.');
+    checkStart(this.world, this.slices.get(uid), Number(serial));
     this.#runsSeen.add(id);
     this.running.add(run);
     this.#checkRunning();
@@ -260,21 +266,27 @@ export class Checker {
     }
   }
 
+  /** A booking may begin while those before it are still stopping, and its runner then waits for them. */
   #checkPromised(live) {
+    const instances = instancesOf(live);
     this.#checkUse(
-      'promised',
-      live.flatMap(({ project, instances }) => instances.filter(isHeld).map((instance) => ({ ...instance, project }))),
+      'held',
+      instances.filter((instance) => isHeld(instance) && instance.lease.startsAt === undefined && !instance.dropped),
     );
+    for (const at of risesFrom(instances, this.head.at)) this.#checkUse(`promised at ${at}`, promisedAt(instances, at));
   }
 
   #checkRunning() {
     const recordOf = (instance) => {
       const [uid, serial] = instance.split('.');
-      return this.slices.get(uid)?.instances.find((each) => each.serial === Number(serial));
+      return instancesOf([this.slices.get(uid)]).find((each) => each.serial === Number(serial));
     };
+    // Quotas span sites, and no runner waits for another's leases to stop.
+    const counted = (record) =>
+      record?.lease.startsAt === undefined && !record?.dropped ? record?.project : undefined;
     this.#checkUse(
       'running',
-      [...this.running].map((run) => ({ ...recordOf(run.instance), ...run })),
+      [...this.running].map((run) => ({ ...recordOf(run.instance), ...run, project: counted(recordOf(run.instance)) })),
     );
     for (const { instance, host, project, slice } of this.running) {
       const record = recordOf(instance);

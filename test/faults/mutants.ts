@@ -89,6 +89,21 @@ export const MUTANTS = [
     file: 'src/core/pool/cordons.ts',
     change: ['if (cordon) return cordon;', 'if (cordon && zone === start) return cordon;'],
   },
+  {
+    danger: 'A lease runs into a booking',
+    file: 'src/core/scheduler/fit.ts',
+    change: ['[...booked, ...reserved]', 'reserved'],
+  },
+  {
+    danger: 'A best-effort lease is not made to yield',
+    file: 'src/core/scheduler/cycle.ts',
+    change: ['if (draft.weight > 0) giveNotice(draft);', ''],
+  },
+  {
+    danger: 'A booking starts while those before it are still stopping',
+    file: 'src/runner/capacity.ts',
+    change: ['if (shortResource(amounts, addTo({ ...capacity }, used, -1))) continue;', ''],
+  },
 ];
 
 /** The simulator, built over a product with one change to its source. */

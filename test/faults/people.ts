@@ -1,5 +1,6 @@
 import { Client } from '../../src/client/client.ts';
 import { ApiError, Unreachable } from '../../src/client/connection.ts';
+import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
 import { Process } from './world.ts';
 
@@ -64,6 +65,7 @@ const policy = (world, overcommit) =>
     lostAfter: world.pick(['20s', '60s']),
     // Its last third must cover the skew between two functions' clocks.
     failoverAfter: '25s',
+    notice: `${NOTICE_S}s`,
     keepHistory: '1s',
   });
 
@@ -79,10 +81,11 @@ export const firstDocuments = (world) => [
 ];
 
 /** A group is named after its cpus, so that the checker can size a process from what the driver is told. */
-export function sliceSpec(tag, { cpu = 1, count = 1, seconds, restart, active, placement, launch }) {
+export function sliceSpec(tag, { cpu = 1, count = 1, seconds, restart, active, placement, launch, ...terms }) {
   return {
     duration: `${seconds}s`,
     launch,
+    ...terms,
     groups: {
       [`cpu${cpu}`]: { count, image: 'job', parameters: { TAG: tag }, restart, active, resources: { cpu }, placement },
     },
@@ -147,7 +150,7 @@ export class Person {
     return `${name} ${JSON.stringify(shape)} ${outcome} ${reason?.code ?? ''}`;
   }
 
-  applySlice() {
+  applySlice(terms) {
     const { world } = this;
     return this.#apply(this.#anyName(), {
       cpu: world.pick([1, 1, 2]),
@@ -165,7 +168,16 @@ export class Person {
         { within: [world.pick(ZONES)] },
       ]),
       launch: world.chance(0.12) ? 'manual' : undefined,
+      ...terms,
     });
+  }
+
+  bookSlice() {
+    return this.applySlice({ startAt: new Date(this.world.now + this.world.between(1, 60) * 1000).toISOString() });
+  }
+
+  askForSurplus() {
+    return this.applySlice({ class: 'best-effort', count: 3, seconds: 90, placement: undefined });
   }
 
   applyPair() {
@@ -364,6 +376,9 @@ export const MEMBER_DEEDS = [
   'applySlice',
   'applyPair',
   'applyPair',
+  'bookSlice',
+  'bookSlice',
+  'askForSurplus',
   'changeSlice',
   'changeSlice',
   'deleteSlice',
