@@ -4,6 +4,7 @@ import { compareText, groupBy } from '../../model/records.ts';
 import type { Holdings, ProjectQuota, Quotas, Shares } from '../../model/usage.ts';
 import { addTo } from '../amounts.ts';
 import { usageTree } from '../fair-share/ranking.ts';
+import type { ShareTree } from '../fair-share/share-tree.ts';
 import { type ShareView, shareTable } from '../fair-share/table.ts';
 import { isBestEffort, isBooked, isGranted } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
@@ -11,9 +12,16 @@ import { dynamicPart, quotaOf } from '../scheduler/quota.ts';
 
 // Where projects and users stand in a pool now.
 
-export function sharesOf({ projects, accounts, policy }: PoolState, now: number, view: ShareView): Shares {
-  return shareTable(usageTree(projects, accounts, now, policy.halfLifeMs), policy.algorithm, view);
+/** An account opens with its first grant, and a user who waits for that has a priority all the same. */
+export function treeOf({ projects, accounts, policy, queue }: PoolState, now: number): ShareTree {
+  const tree = usageTree(projects, accounts, now, policy.halfLifeMs);
+  for (const { project, owner } of [...queue.lines].flatMap(({ byAge }) => byAge.front() ?? []))
+    tree.user(project, owner);
+  return tree;
 }
+
+export const sharesOf = (state: PoolState, now: number, view: ShareView): Shares =>
+  shareTable(treeOf(state, now), state.policy.algorithm, view);
 
 function holdingsOf(slices: readonly SliceRecord[]): Holdings {
   const begun = slices.filter((slice) => !isBooked(slice));
