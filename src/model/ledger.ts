@@ -5,6 +5,7 @@ import type { ProjectSpec } from './kinds/project.ts';
 import type { SliceSpec } from './kinds/slice.ts';
 import type { TopologySpec } from './kinds/topology.ts';
 import type { Reason } from './problems.ts';
+import type { SitePolicy } from './site-policy.ts';
 import type { Launch } from './tickets.ts';
 
 // The stored format of a pool's ledger. Times are milliseconds since 1970.
@@ -125,6 +126,7 @@ export interface RunnerRecord {
   id: string;
   zone: string;
   drivers: DriverName[];
+  policy?: SitePolicy;
   epoch: number;
   /** Another runner has taken the zone. This one only finishes its leases. */
   replaced?: true;

@@ -35,5 +35,6 @@ export const LIMITS = {
   logBytes: MiB,
   queueRows: 1000,
   reasonLength: 300,
+  sitePolicyEntries: 200,
   traceJobs: 1_000_000,
 } as const;

@@ -18,6 +18,7 @@ import { accountKey } from '../fair-share/usage.ts';
 import { Room } from '../zones/room.ts';
 import { type Host, type Zone, ZoneTree } from '../zones/tree.ts';
 import { cordonedRoom, cordonOver } from './cordons.ts';
+import { Parts } from './parts.ts';
 import { Queue } from './queue.ts';
 import { deadlineOf, freeAt, isBestEffort, isBooked, isSpent, isWaiting } from './slices.ts';
 
@@ -79,6 +80,8 @@ export class PoolState {
   readonly #withRolesByRunner = new Map<string, Set<string>>();
   /** Worked out when first asked for, and then kept up until hosts or cordons change. */
   #cordonedRoom: Record<string, number> | undefined;
+  /** The same, until the set-up or a site's policy changes. */
+  #parts: Parts | undefined;
   readonly #deadlines = new OrderedSet<[number, string]>([], (a, b) => a[0] - b[0] || compareText(a[1], b[1]));
   readonly #leases = new OrderedSet<SliceRecord>([], (a, b) => freeAt(a) - freeAt(b) || compareText(a.uid, b.uid));
 
@@ -123,25 +126,47 @@ export class PoolState {
     return this.#cordonedRoom;
   }
 
+  /** What is left of the hosts that are not wholly open to every project. */
+  get parts(): Parts {
+    if (this.#parts) return this.#parts;
+    const parts = new Parts(this);
+    for (const slice of parts.areWhole ? [] : this.slices.values()) {
+      for (const { host: address, amounts } of isBooked(slice) ? [] : slice.instances.filter(holdsCapacity)) {
+        const host = this.tree.host(address);
+        if (host) parts.take(host, slice.project, amounts, 1);
+      }
+    }
+    this.#parts = parts;
+    return parts;
+  }
+
   holderOf(zone: string): RunnerRecord | undefined {
     return this.#holders.get(zone);
   }
 
-  /** The runner of the nearest zone above `host` that has its driver, unless that runner is silent. */
-  runnerOf(host: Host): RunnerRecord | undefined {
+  /** The runner of the nearest zone above `host` that has its driver. */
+  holderOver(host: Host): RunnerRecord | undefined {
     for (let zone: Zone | undefined = host; zone; zone = zone.parent) {
       const runner = this.#holders.get(zone.address);
-      if (runner?.drivers.includes(host.driver)) return runner.silence ? undefined : runner;
+      if (runner?.drivers.includes(host.driver)) return runner;
     }
     return undefined;
+  }
+
+  /** The same, unless that runner is silent. */
+  runnerOf(host: Host): RunnerRecord | undefined {
+    const runner = this.holderOver(host);
+    return runner?.silence ? undefined : runner;
   }
 
   apply(change: Change): Undo {
     const [before, undo] = [this.setup, this.#put(change)];
     if (change.type === 'topology' || change.type === 'project') this.setup = {};
+    if (this.setup !== before) this.#parts = undefined;
     this.version++;
     return () => {
       undo();
+      if (this.setup !== before) this.#parts = undefined;
       this.version++;
       this.setup = before;
     };
@@ -222,6 +247,7 @@ export class PoolState {
 
   #putRunner(id: string, runner: RunnerRecord | undefined): void {
     const before = this.runners.get(id);
+    if (before?.epoch !== runner?.epoch || before?.replaced !== runner?.replaced) this.#parts = undefined;
     if (before && this.#holders.get(before.zone) === before) this.#holders.delete(before.zone);
     setOrDelete(this.runners, id, runner);
     if (runner && !runner.replaced) this.#holders.set(runner.zone, runner);
@@ -268,6 +294,7 @@ export class PoolState {
       // Within one entry, a slice may be replayed before the topology that has its host.
       const host = this.tree.host(instance.host);
       if (host) this.layout.free.take(host, instance.amounts, sign);
+      if (host) this.#parts?.take(host, slice.project, instance.amounts, sign);
       if (this.#cordonedRoom && cordonOver(this.cordons, host)) addTo(this.#cordonedRoom, instance.amounts, -sign);
     }
   }

@@ -3,7 +3,7 @@ import type { Reason } from '../../model/problems.ts';
 import { formatAmounts, formatInstant, formatTime, MINUTE } from '../../model/quantity.ts';
 import type { Draft } from '../pool/draft.ts';
 import { askedStart, isBestEffort } from '../pool/slices.ts';
-import { endIfGranted, fitNow, needOf } from './fit.ts';
+import { endIfGranted, fitNow, needOf, whyNotAdmitted } from './fit.ts';
 import { firstRoomFrom, fitFrom } from './forecast.ts';
 import { whyPaused } from './gates.ts';
 import { grant } from './grant.ts';
@@ -64,6 +64,8 @@ export function book(draft: Draft, slice: SliceRecord, at: number, reservations:
   if (outcome === 'held') {
     return { code: 'held-for-reservation', message: `the room ${span} is reserved for a slice that has been waiting` };
   }
+  const barred = whyNotAdmitted(draft, slice);
+  if (barred) return barred;
   const next = firstRoomFrom(draft, slice, at);
   const instead =
     next === undefined ? 'nor later, on the hosts that take work now' : `there is from ${formatInstant(next)}`;

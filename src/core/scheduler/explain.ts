@@ -23,6 +23,7 @@ const CAUSES: Record<string, Cause> = {
   'held-for-reservation': 'held-for-reservation',
   'booked-up': 'held-for-reservation',
   'no-runner': 'hosts-unavailable',
+  'site-policy': 'hosts-unavailable',
   cordoned: 'hosts-unavailable',
   'queue-paused': 'queue-paused',
   'queue-draining': 'queue-paused',

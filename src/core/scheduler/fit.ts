@@ -3,8 +3,7 @@ import type { SliceSpec } from '../../model/kinds/slice.ts';
 import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { type Amounts, formatInstant, formatTime, parseTime } from '../../model/quantity.ts';
-import { cached, mapValues, own, sum } from '../../model/records.ts';
-import type { Holding } from '../fair-share/usage.ts';
+import { cached, own, sum } from '../../model/records.ts';
 import { canStart, type Demand, demandsOf, hasLabels, totalOf, unknownPlaces } from '../placement/demand.ts';
 import type { Ground } from '../placement/group.ts';
 import { attempt, type Placement, place } from '../placement/place.ts';
@@ -19,6 +18,7 @@ import { overAllowance } from './allowance.ts';
 import { whyCordoned } from './closed.ts';
 import { bookedPeaks, type Peak } from './future.ts';
 import { undeclared } from './launches.ts';
+import { limitedTo, seenBy, whyKeptOut } from './local-policy.ts';
 import { type Drawn, IDLE, overQuota, shortOf } from './quota.ts';
 
 // Whether a slice fits: ever, and now.
@@ -112,6 +112,8 @@ function groundOf({ state }: Draft, avoid: readonly string[] = []): Ground {
   };
 }
 
+const idleGroundOf = (draft: Draft): Ground => ({ ...groundOf(draft), room: draft.state.layout.empty });
+
 /** Whether quotas leave enough for what a slice lacks. A cycle asks this of every line, so the usual case is quick. */
 export function mayDraw({ state }: Draft, slice: SliceRecord, drawn: Drawn): boolean {
   if (isBestEffort(slice)) return true;
@@ -129,20 +131,17 @@ export function fitThrough(
   peaks: readonly Peak[],
 ): Placement | undefined {
   if (!mayDraw(draft, slice, drawn) || !peaks.every((peak) => mayDraw(draft, slice, peak.drawn))) return undefined;
-  const room = draft.state.layout.free;
-  const hidden: Holding[] = [];
-  try {
-    for (const [host, left] of peaks.flatMap(({ spare }) => [...spare])) {
-      const amounts = mapValues(left, (amount, resource) => Math.max(0, room.free(host, resource) - amount));
-      room.take(host, amounts, 1);
-      hidden.push({ host, amounts });
-    }
-    const demands = openDemands(draft, slice);
-    const elsewhere = slice.avoid.length > 0 ? place(demands, groundOf(draft, slice.avoid)) : undefined;
-    return elsewhere ?? place(demands, groundOf(draft));
-  } finally {
-    for (const { host, amounts } of hidden) room.take(host, amounts, -1);
-  }
+  const { state } = draft;
+  const limits = peaks.flatMap(({ spare }) =>
+    [...spare].map(([host, left]) => [host, state.parts.visible(host, slice.project, left)] as const),
+  );
+  const demands = openDemands(draft, slice);
+  const placeOn = (ground: Ground): Placement | undefined =>
+    seenBy(state, slice.project, ground, (seen) => place(demands, seen));
+  return limitedTo(state.layout.free, limits, () => {
+    const elsewhere = slice.avoid.length > 0 ? placeOn(groundOf(draft, slice.avoid)) : undefined;
+    return elsewhere ?? placeOn(groundOf(draft));
+  });
 }
 
 /** Hosts for what the slice lacks, if its quota and the pool have room from now to its end, beside any `reserved`. */
@@ -155,7 +154,12 @@ export function fitNow(draft: Draft, slice: SliceRecord, reserved: readonly Peak
 /** Whether it would fit the hosts that take work now, if nothing ran on them. */
 export const fitsIdle = (draft: Draft, slice: SliceRecord): boolean =>
   mayDraw(draft, slice, IDLE) &&
-  place(openDemands(draft, slice), { ...groundOf(draft), room: draft.state.layout.empty }) !== undefined;
+  seenBy(draft.state, slice.project, idleGroundOf(draft), (idle) => place(openDemands(draft, slice), idle)) !==
+    undefined;
+
+/** Where it would fit those hosts but for their sites' policies. */
+export const whyNotAdmitted = (draft: Draft, slice: SliceRecord): Reason | undefined =>
+  whyKeptOut(draft.state, slice.project, openDemands(draft, slice), idleGroundOf(draft));
 
 /** Whether the hosts that each group may use have enough free between them. This reads every host. */
 export function fitsInPieces(draft: Draft, slice: SliceRecord): boolean {
@@ -191,6 +195,8 @@ export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
   return (
     (isBestEffort(slice) ? undefined : overAllowance(draft.state, slice, needOf(slice), draft.state)) ??
     whyBooked(draft, slice) ??
+    whyNotAdmitted(draft, slice) ??
+    whyKeptOut(draft.state, slice.project, demands, groundOf(draft)) ??
     whyCordoned(draft.state, demands) ??
     whyNot(demands, groundOf(draft))[0]
   );

@@ -1,7 +1,7 @@
 import { PriorityQueue } from 'js-sdsl';
 import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Amounts } from '../../model/quantity.ts';
-import { ensure, groupBy, mapValues } from '../../model/records.ts';
+import { ensure, groupBy } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import type { Holding } from '../fair-share/usage.ts';
 import { cordonOver } from '../pool/cordons.ts';
@@ -26,7 +26,7 @@ export interface Peak {
   at: number;
   /** What counts against quotas then. */
   drawn: Drawn;
-  /** What is left on the hosts that it was taken from. */
+  /** What is left on the hosts that it was taken from, and of their caps: see `Parts`. */
   spare: Map<Host, Record<string, number>>;
 }
 
@@ -45,7 +45,7 @@ export class Future {
   /** The last to begin comes first. */
   readonly #bookings: SliceRecord[];
   readonly #held = new PriorityQueue<Hold>([], (a, b) => a.until - b.until);
-  readonly #taken: [Holding, number][] = [];
+  readonly #taken: [Holding, project: string, times: number][] = [];
 
   private constructor(
     private readonly draft: Draft,
@@ -69,7 +69,11 @@ export class Future {
     try {
       return look(future);
     } finally {
-      for (const [{ host, amounts }, times] of future.#taken) draft.state.layout.free.take(host, amounts, -times);
+      const { layout, parts } = draft.state;
+      for (const [{ host, amounts }, project, times] of future.#taken) {
+        layout.free.take(host, amounts, -times);
+        parts.take(host, project, amounts, -times);
+      }
     }
   }
 
@@ -103,9 +107,7 @@ export class Future {
 
   peakOn(holdings: readonly Holding[]): Peak {
     const { state } = this.draft;
-    const left = (host: Host): Record<string, number> =>
-      mapValues(host.capacity, (_, resource) => state.layout.free.free(host, resource));
-    const spare = new Map(holdings.map(({ host }) => [host, left(host)]));
+    const spare = new Map(holdings.map(({ host }) => [host, state.parts.spareOn(host, state.layout.free)]));
     return { at: this.now, drawn: copyOf(state, this.drawn), spare };
   }
 
@@ -114,10 +116,11 @@ export class Future {
   }
 
   #take(slice: SliceRecord, holdings: readonly Holding[], times: number): void {
-    const { layout, cordons } = this.draft.state;
+    const { layout, cordons, parts } = this.draft.state;
     for (const holding of holdings) {
       layout.free.take(holding.host, holding.amounts, times);
-      this.#taken.push([holding, times]);
+      parts.take(holding.host, slice.project, holding.amounts, times);
+      this.#taken.push([holding, slice.project, times]);
       draw(this.drawn, slice, holding.amounts, times);
       if (cordonOver(cordons, holding.host)) addTo(this.drawn.cordonedRoom, holding.amounts, -times);
     }
@@ -155,7 +158,7 @@ export function withHolds(state: PoolState, peak: Peak, holds: readonly Hold[]):
   for (const { slice, holdings } of lasting) {
     for (const { host, amounts } of holdings) {
       draw(drawn, slice, amounts, 1);
-      addTo(spare.get(host) ?? {}, amounts, -1);
+      addTo(spare.get(host) ?? {}, state.parts.charge(host, slice.project, amounts), -1);
     }
   }
   return { at: peak.at, drawn, spare };

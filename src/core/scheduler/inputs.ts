@@ -4,6 +4,7 @@ import type { DriverName } from '../../model/fields.ts';
 import type { Move } from '../../model/hosts.ts';
 import type { Cordon, Gate } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
+import type { SitePolicy } from '../../model/site-policy.ts';
 import type { ImportRequest } from '../../model/usage.ts';
 
 // What a cycle takes in.
@@ -45,6 +46,7 @@ export interface RunnerInput {
   id: string;
   zone: string;
   drivers: DriverName[];
+  policy?: SitePolicy;
   epoch: number;
   heardAt: number;
   /** An operator has said that it, and all it ran, is gone. */

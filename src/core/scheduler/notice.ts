@@ -18,7 +18,10 @@ function inTheWay({ state }: Draft, { at, spare }: Peak): SliceRecord[] {
   const left = new Map([...spare].map(([host, amounts]) => [host, { ...amounts }]));
   const lasting = [...state.bestEffort].filter((slice) => isGranted(slice) && (slice.lease?.endsAt ?? 0) > at);
   return lasting.sort(newestFirst).filter((slice) => {
-    const holdings = holdingsOf(state, slice);
+    const holdings = holdingsOf(state, slice).map(({ host, amounts }) => ({
+      host,
+      amounts: state.parts.charge(host, slice.project, amounts),
+    }));
     if (!holdings.some(({ host, amounts }) => isOverdrawn(left.get(host), amounts))) return false;
     for (const { host, amounts } of holdings) addTo(left.get(host) ?? {}, amounts);
     return true;

@@ -19,7 +19,12 @@ function bookedFrom(draft: Draft, slice: SliceRecord, lease: Lease, asked: numbe
   const need = holdings.reduce((total, { amounts }) => addTo(total, amounts), {});
   const isTaken = (peak: Peak): boolean => {
     const { spare } = withHolds(state, peak, [{ slice, holdings, until: asked }]);
-    if (holdings.some(({ host, amounts }) => isOverdrawn(spare.get(host), amounts))) return true;
+    if (
+      holdings.some(({ host, amounts }) =>
+        isOverdrawn(spare.get(host), state.parts.charge(host, slice.project, amounts)),
+      )
+    )
+      return true;
     return !isBestEffort(slice) && shortOf(state, slice.project, need, peak.drawn) !== undefined;
   };
   const peaks = bookedPeaks(draft, !isBestEffort(slice), asked);
@@ -51,6 +56,8 @@ export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs
 
   const from = `from ${formatInstant(lease.endsAt)} its room is`;
   if (endsAt > lease.endsAt) {
+    const barred = holdingsOf(draft.state, slice).find(({ host }) => !draft.state.parts.admits(host, slice.project));
+    if (barred) return refuse('site-policy', `the site of ${barred.host.address} no longer admits ${slice.project}`);
     endsAt = bookedFrom(draft, slice, lease, endsAt);
     if (endsAt <= lease.endsAt) return refuse('booked-up', `${from} booked for another slice`);
     endsAt = Math.min(endsAt, reservedFrom(draft, slice, until(endsAt)));

@@ -71,12 +71,12 @@ function giveUp(draft: Draft, slice: SliceRecord, runner: string, phase: 'Lost' 
 }
 
 /** A new epoch is a new start of a runner, which takes its zone from whichever runner held it. */
-function register(draft: Draft, { id, zone, drivers, epoch }: RunnerInput): RunnerRecord {
+function register(draft: Draft, { id, zone, drivers, policy, epoch }: RunnerInput): RunnerRecord {
   const known = draft.state.runners.get(id);
   if (known?.epoch === epoch) return known;
   const holder = draft.state.holderOf(zone);
   if (holder && holder.id !== id) putRunner(draft, { ...holder, replaced: true });
-  return { id, zone, drivers, epoch };
+  return { id, zone, drivers, policy, epoch };
 }
 
 export function takeRunner(draft: Draft, input: RunnerInput): void {

@@ -54,7 +54,7 @@ export type TopologySpec = z.infer<typeof tree>;
 type Complain = (path: Path, message: string) => void;
 
 export const childAddress = (parent: string, name: string): string => (parent ? `${parent}.${name}` : name);
-const parentAddress = (address: string): string => address.slice(0, Math.max(0, address.lastIndexOf('.')));
+export const parentAddress = (address: string): string => address.slice(0, Math.max(0, address.lastIndexOf('.')));
 
 /** Whether `address` is `zone` or lies below it. The empty address is the whole pool. */
 export const isWithin = (address: string, zone: string): boolean =>

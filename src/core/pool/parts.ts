@@ -1,0 +1,91 @@
+import type { Amounts } from '../../model/quantity.ts';
+import { mapValues } from '../../model/records.ts';
+import type { SitePolicy } from '../../model/site-policy.ts';
+import { addTo } from '../amounts.ts';
+import type { Room } from '../zones/room.ts';
+import type { Host } from '../zones/tree.ts';
+import { admits, type Cap, capsOn, type Part } from './division.ts';
+import type { PoolState } from './state.ts';
+
+/** The parts that the Topology gives out, by host. */
+function lentParts(_state: PoolState): Map<Host, Part[]> {
+  return new Map();
+}
+
+/** A cap counts like further resources of its host, under names that no real one can have. */
+const keyOf = (cap: number, resource: string): string => `${cap} ${resource}`;
+
+/** What the caps on a pool's divided hosts leave. Hosts that are whole cost nothing here. */
+export class Parts {
+  readonly #sites = new Map<Host, SitePolicy>();
+  readonly #divided = new Map<Host, { caps: Cap[]; left: Record<string, number> }>();
+
+  /** Starts with every host empty. */
+  constructor(state: PoolState) {
+    const lent = lentParts(state);
+    const hasPolicy = [...state.runners.values()].some(({ policy }) => policy);
+    for (const host of hasPolicy ? state.tree.hosts : lent.keys()) {
+      const site = state.holderOver(host)?.policy;
+      if (site) this.#sites.set(host, site);
+      const caps = site || lent.has(host) ? capsOn(host.address, host.capacity, site, lent.get(host)) : [];
+      const left = caps.flatMap(({ most }, i) => Object.entries(most).map(([name, size]) => [keyOf(i, name), size]));
+      if (caps.length > 0) this.#divided.set(host, { caps, left: Object.fromEntries(left) });
+    }
+  }
+
+  /** Whether every project may use all of every host. */
+  get areWhole(): boolean {
+    return this.#sites.size + this.#divided.size === 0;
+  }
+
+  get hosts(): Iterable<Host> {
+    return this.#divided.keys();
+  }
+
+  admits(host: Host, project: string): boolean {
+    return this.#sites.size === 0 || admits(this.#sites.get(host), project);
+  }
+
+  capsOn(host: Host, project: string): Cap[] {
+    return this.#divided.get(host)?.caps.filter((cap) => cap.binds(project)) ?? [];
+  }
+
+  /** `amounts`, and the same again for each cap that they count against. */
+  charge(host: Host, project: string, amounts: Amounts): Amounts {
+    const caps = this.#divided.get(host)?.caps;
+    if (!caps) return amounts;
+    const charged = { ...amounts };
+    for (const [i, cap] of caps.entries()) {
+      if (cap.binds(project)) for (const name in amounts) charged[keyOf(i, name)] = amounts[name] ?? 0;
+    }
+    return charged;
+  }
+
+  take(host: Host, project: string, amounts: Amounts, times: number): void {
+    const left = this.#divided.get(host)?.left;
+    if (!left) return;
+    const charged = Object.entries(this.charge(host, project, amounts)).filter(([key]) => key in left);
+    addTo(left, Object.fromEntries(charged), -times);
+  }
+
+  /** What is left of a host's resources and of its caps. */
+  spareOn(host: Host, room: Room): Record<string, number> {
+    const free = mapValues(host.capacity, (_, resource) => room.free(host, resource));
+    return Object.assign(free, this.#divided.get(host)?.left);
+  }
+
+  /** What a project may have of a host's `spare`. */
+  visible(host: Host, project: string, spare: Amounts): Amounts {
+    const caps = this.#divided.get(host)?.caps;
+    if (!caps) return spare;
+    const binding = [...caps.keys()].filter((i) => caps[i]?.binds(project));
+    // A cap that was lowered may be overdrawn, which bars that resource and no other.
+    return mapValues(host.capacity, (_, name) =>
+      Math.min(spare[name] ?? 0, ...binding.map((i) => Math.max(0, spare[keyOf(i, name)] ?? 0))),
+    );
+  }
+
+  freeFor(host: Host, project: string, room: Room): Amounts {
+    return this.visible(host, project, this.spareOn(host, room));
+  }
+}
