@@ -4,7 +4,7 @@ import { build } from 'esbuild';
 rmSync('dist', { recursive: true, force: true });
 // Splitting keeps the emulators and the AWS SDK out of the commands that do not use them.
 await build({
-  entryPoints: { cli: 'src/cli/main.ts' },
+  entryPoints: { cli: 'src/cli/main.ts', client: 'src/client/index.ts' },
   outdir: 'dist',
   bundle: true,
   splitting: true,

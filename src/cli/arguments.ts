@@ -1,7 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { z } from 'zod';
 import { findKind, KIND_NAMES, KINDS, type Kind } from '../model/documents.ts';
+import * as field from '../model/fields.ts';
 import { listChoices, parseWith } from '../model/problems.ts';
+import type { Quantity } from '../model/quantity.ts';
+import { mapValues } from '../model/records.ts';
 import { BadInput } from './exit.ts';
 
 export const filesOption = (): Option =>
@@ -33,8 +36,26 @@ export function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T 
 /** Checks several flags at once, against a schema whose fields are named after them. */
 export function validFlags<T>(schema: z.ZodType<T>, flags: object): T {
   const { value, problems } = parseWith(schema, flags);
-  if (problems) throw new BadInput(`--${problems[0]?.path[0]}: ${problems[0]?.message}`);
-  return value;
+  if (!problems) return value;
+  const flag = String(problems[0]?.path[0]).replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+  throw new BadInput(`--${flag}: ${problems[0]?.message}`);
+}
+
+/** Reads a list like `a=1,b=2`. */
+export function pairsIn(list: string, flag: string, example: string): Record<string, string> {
+  const pairs = new Map<string, string>();
+  for (const pair of list.split(',')) {
+    const [, key, value = ''] = /^\s*([^=]+?)\s*=\s*(.+?)\s*$/.exec(pair) ?? [];
+    if (!key) throw new BadInput(`${flag}: write "${list}" like ${example}`);
+    if (pairs.has(key)) throw new BadInput(`${flag}: ${key} is given twice`);
+    pairs.set(key, value);
+  }
+  return Object.fromEntries(pairs);
+}
+
+export function resourcesIn(list: string, flag: string): Record<string, Quantity> {
+  const typed = (amount: string): Quantity => (String(Number(amount)) === amount ? Number(amount) : amount);
+  return valid(field.resources, mapValues(pairsIn(list, flag, 'cpu=8,memory=32Gi'), typed), flag);
 }
 
 export function kindArgument(word: string): Kind {

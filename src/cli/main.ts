@@ -6,6 +6,7 @@ import { addDocumentCommands } from './commands/documents.ts';
 import { addHostCommands } from './commands/hosts.ts';
 import { addImportCommand } from './commands/import.ts';
 import { addInitCommand } from './commands/init.ts';
+import { addOfferCommands } from './commands/offers.ts';
 import { addOfflineCommands } from './commands/offline.ts';
 import { addOperationsCommands } from './commands/operations.ts';
 import { addQueueCommands } from './commands/queue.ts';
@@ -33,6 +34,7 @@ function buildProgram(): Command {
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSliceCommands(program);
+  addOfferCommands(program);
   addAttestCommands(program);
   addShareCommands(program);
   addUsageCommands(program);

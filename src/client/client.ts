@@ -13,6 +13,7 @@ import type {
 import type { BackupRecord } from '../model/backup.ts';
 import { type Document, KINDS, type Kind } from '../model/documents.ts';
 import { isOver, PHASES, type Phase } from '../model/ledger.ts';
+import type { Calendar, CalendarQuery, Offers, OffersQuery } from '../model/offers.ts';
 import type { QueueAction, QueueChange, QueueListing, QueueQuery } from '../model/queue.ts';
 import type { HostFiles, Registered, Registration, SyncRequest, SyncResponse } from '../model/runners.ts';
 import type { TaskInfo, TaskRun } from '../model/tasks.ts';
@@ -20,6 +21,7 @@ import type { PublicKey } from '../model/tickets.ts';
 import type { ImportRequest, PoolScope, Quotas, Shares, UsageQuery, UsageRow } from '../model/usage.ts';
 import { type ApplyOptions, apply } from './apply.ts';
 import { backUp, restore } from './backup.ts';
+import { type Grant, listOffers, requestTickets, type TicketRequest } from './brokers.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
 import { Hosts } from './hosts.ts';
 import { importUsage, reportUsage } from './usage.ts';
@@ -111,6 +113,20 @@ export class Client {
 
   redeem(ticket: string): Promise<{ endsAt: string }> {
     return this.#connection.call({ method: 'POST', path: '/v1/redeem', body: { ticket } });
+  }
+
+  /** The hosts on which a project could have tickets. */
+  offers(query: OffersQuery = {}): Promise<Offers> {
+    return listOffers(this.#connection, query);
+  }
+
+  /** Asks for tickets on the hosts of the caller's choice. They come through the queue, as any slice's do. */
+  requestTickets(request: TicketRequest): Promise<Grant> {
+    return requestTickets(this, request);
+  }
+
+  calendar(body: CalendarQuery = {}): Promise<Calendar> {
+    return this.#connection.call({ method: 'POST', path: '/v1/calendar', body });
   }
 
   /** An instance whose runner did not answer in time has no `text`. */

@@ -100,6 +100,9 @@ export function parseAvailability(quantity: Quantity): number {
 
 export const isSize = (resource: string): boolean => resource === 'memory' || resource === 'disk';
 
+/** An amount as the API gives it: bytes of memory and disk, and anything else in its own units. */
+export const inUnits = (resource: string, amount: number): number => (isSize(resource) ? amount : amount / 1000);
+
 export function parseAmount(resource: string, quantity: Quantity): number {
   if (isSize(resource)) return parseBytes(quantity);
   const [value, unit] = split(quantity, '2 or 500m');

@@ -9,8 +9,7 @@ import { API_VERSION, parseDocument } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import { formatAmounts, type Quantity } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
-import { decimalMarkOption, valid } from '../arguments.ts';
-import { BadInput } from '../exit.ts';
+import { decimalMarkOption, resourcesIn, valid } from '../arguments.ts';
 import { inFile } from '../in-file.ts';
 import { note, print } from '../output.ts';
 import { fileError, readText } from '../text-files.ts';
@@ -27,17 +26,6 @@ interface Flags {
   unknownBandwidth?: string;
 }
 
-function resourcesIn(flag: string): Record<string, Quantity> {
-  const pairs = flag.split(',').map((pair) => {
-    const [, resource, amount] = /^\s*([^=]+?)\s*=\s*(.+?)\s*$/.exec(pair) ?? [];
-    if (!resource) throw new BadInput(`--host-resources: write "${flag}" like cpu=8,memory=32Gi`);
-    return [resource, String(Number(amount)) === amount ? Number(amount) : amount] as const;
-  });
-  const resources = Object.fromEntries(pairs);
-  if (Object.keys(resources).length < pairs.length) throw new BadInput('--host-resources: a resource is given twice');
-  return valid(field.resources, resources, '--host-resources');
-}
-
 function availabilityIn(flag: string): [level: string | undefined, availability: Quantity] {
   const [value, level] = flag.split(/=(.*)/s, 2).reverse();
   return [level?.trim(), valid(field.availability, value?.trim(), '--availability')];
@@ -47,7 +35,7 @@ async function importedFrom(path: string, flags: Flags): Promise<Imported> {
   if (/\.(xlsx?|ods|numbers)$/i.test(path)) throw fileError(path, 'it is a workbook; save the sheet as CSV (UTF-8)');
   const availabilities = flags.availability?.map(availabilityIn) ?? [];
   const options = {
-    hostResources: flags.hostResources === undefined ? undefined : resourcesIn(flags.hostResources),
+    hostResources: flags.hostResources === undefined ? undefined : resourcesIn(flags.hostResources, '--host-resources'),
     columns: flags.column,
     decimalMark: flags.decimalMark,
     unknownDelay: valid(field.delay.optional(), flags.unknownDelay, '--unknown-delay'),

@@ -10,6 +10,7 @@ import { checkHealth } from '../operations/health.ts';
 import { restoreRecords } from '../operations/restore.ts';
 import { explainSlice, redeemTicket, renewSlice } from '../placement/commands.ts';
 import { cordonHosts, drainHosts, listHosts, readOccupancy, uncordonHosts } from '../placement/hosts.ts';
+import { readCalendar, readOffers } from '../placement/offers.ts';
 import { changeQueue, readQueue } from '../queue/routes.ts';
 import { sliceLogs } from '../runners/logs.ts';
 import { listRunners, registerRunner, retireRunner } from '../runners/registry.ts';
@@ -45,6 +46,8 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/slices/:name/attest': attestSlice,
   'POST /v1/slices/:name/renew': renewSlice,
   'POST /v1/slices/:name/logs': sliceLogs,
+  'POST /v1/offers': readOffers,
+  'POST /v1/calendar': readCalendar,
   'GET /v1/queue': readQueue,
   'POST /v1/queue/pause': (call) => changeQueue(call, 'pause'),
   'POST /v1/queue/resume': (call) => changeQueue(call, 'resume'),

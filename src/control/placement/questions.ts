@@ -1,4 +1,6 @@
 import type { ShareView } from '../../core/fair-share/table.ts';
+import { calendarOf } from '../../core/offers/calendar.ts';
+import { listOffers } from '../../core/offers/offers.ts';
 import type { Context } from '../../core/pool/draft.ts';
 import type { PoolState } from '../../core/pool/state.ts';
 import { explain } from '../../core/scheduler/explain.ts';
@@ -17,6 +19,8 @@ type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms
 const QUESTIONS = {
   explain: (state, context, { uid }: { uid: string }) => explain(state, context, uid),
   queue: listQueue,
+  offers: listOffers,
+  calendar: calendarOf,
   hosts: (state, { now }, query: HostsQuery) => listHosts(state, now, query),
   occupancy: (state, { now }, { address }: { address: string }) => occupancyOf(state, now, address),
   shares: (state, { now }, { pool, ...view }: ShareView & { pool: string }) => ({

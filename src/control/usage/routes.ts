@@ -15,7 +15,7 @@ const PAGE_ROWS = 4000;
 const PAGE_MS = 5 * SECOND;
 
 /** The pool and project that a call is about. Only an operator may look at a whole pool. */
-async function scopeOf(call: Call, named: PoolScope): Promise<{ pool: string; project?: string }> {
+export async function scopeOf(call: Call, named: PoolScope): Promise<{ pool: string; project?: string }> {
   const project = named.project ?? projectOf(call.principal);
   requireProject(call.principal, project);
   if (project === undefined) return { pool: (await resolveZone(call, named.pool, '')).pool };

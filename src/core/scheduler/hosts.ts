@@ -11,7 +11,7 @@ import {
 } from '../../model/hosts.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { type Cordon, holdsCapacity, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
-import { formatInstant, isSize } from '../../model/quantity.ts';
+import { formatInstant, inUnits } from '../../model/quantity.ts';
 import { compareText, groupBy } from '../../model/records.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { PoolState } from '../pool/state.ts';
@@ -45,8 +45,6 @@ const cordonInfo = ({ address, by, reason, since }: Cordon): CordonInfo => ({
   reason,
   since: formatInstant(since),
 });
-
-const inUnits = (resource: string, amount: number): number => (isSize(resource) ? amount : amount / 1000);
 
 function stateOf(state: PoolState, host: Host, isEmpty: boolean): HostState {
   const cordon = cordonOver(state.cordons, host);

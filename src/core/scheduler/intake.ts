@@ -18,7 +18,11 @@ import { standingTurns } from './turns.ts';
 
 export const ALREADY_OVER: Reason = { code: 'slice-over', message: 'the slice has ended, or is ending' };
 
-function newSlice({ document, uid, generation, createdAt }: DocumentInput<'Slice'>): SliceRecord {
+type Submission = Pick<DocumentInput<'Slice'>, 'uid' | 'generation' | 'createdAt'> & {
+  document: Pick<DocumentInput<'Slice'>['document'], 'metadata' | 'spec'>;
+};
+
+export function newSlice({ document, uid, generation, createdAt }: Submission): SliceRecord {
   const { name, project, owner } = document.metadata;
   return {
     uid,

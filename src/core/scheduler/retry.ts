@@ -20,7 +20,8 @@ function learn(draft: Draft, slice: SliceRecord, failed: readonly InstanceRecord
   return { ...slice, failures, avoid };
 }
 
-const isExhausted = ({ state }: Draft, { failures }: SliceRecord): boolean => failures >= state.policy.maxAttempts;
+const isExhausted = ({ state }: Draft, { failures, spec }: SliceRecord): boolean =>
+  failures >= Math.min(state.policy.maxAttempts, spec.maxAttempts ?? Number.POSITIVE_INFINITY);
 
 function undoAttempt(draft: Draft, slice: SliceRecord, cause: Reason): SliceRecord {
   if (isExhausted(draft, slice)) {

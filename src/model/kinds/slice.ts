@@ -87,6 +87,7 @@ export const sliceSpec = z
     startAt: field.instant.optional(),
     class: z.enum(['guaranteed', 'best-effort']).optional(),
     launch: z.enum(['auto', 'manual']).optional(),
+    maxAttempts: field.numeric(z.number().int().min(1)).optional(),
     groups: field.recordOf(field.name, group, LIMITS.groupsPerSlice),
     placement: slicePlacement.optional(),
   })

@@ -1,0 +1,58 @@
+import type { SliceSpec } from '../../model/kinds/slice.ts';
+import type { SliceRecord } from '../../model/ledger.ts';
+import type { Figures, View } from '../../model/offers.ts';
+import { type Amounts, inUnits } from '../../model/quantity.ts';
+import { mapValues } from '../../model/records.ts';
+import { hasLabels } from '../placement/demand.ts';
+import { cordonOver } from '../pool/cordons.ts';
+import type { Draft } from '../pool/draft.ts';
+import type { PoolState } from '../pool/state.ts';
+import { newSlice } from '../scheduler/intake.ts';
+import { allowanceOf, type Drawn, quotasIn } from '../scheduler/quota.ts';
+import type { Host } from '../zones/tree.ts';
+
+// A pool as one project sees it, for offers and the calendar.
+
+/** An operator who names no project sees what one without a quota would. */
+export interface Viewer extends View {
+  owner: string;
+}
+
+export const instantOf = (text: string | undefined): number | undefined =>
+  text === undefined ? undefined : Date.parse(text.toUpperCase());
+
+export const figuresOf = (amounts: Amounts): Figures =>
+  mapValues(amounts, (amount, resource) => inUnits(resource, amount));
+
+export const leastOf = (a: Amounts, b: Amounts | undefined): Amounts =>
+  b ? mapValues(a, (amount, resource) => Math.max(0, Math.min(amount, b[resource] ?? 0))) : a;
+
+/** The slice that the viewer would apply, for the scheduler's own rules to judge. */
+export function probeOf({ now }: Draft, { project = '', owner }: Viewer, spec: SliceSpec): SliceRecord {
+  const document = { metadata: { name: '', project, owner }, spec };
+  return newSlice({ document, uid: '', generation: 1, createdAt: now });
+}
+
+/** The hosts in view that take work, from the host numbered `first`. */
+export function* hostsInView(state: PoolState, { zone = '', labels }: View, first = 0): Generator<Host> {
+  const { from = 0, to = 0 } = state.tree.zone(zone) ?? {};
+  for (const host of state.tree.hosts.slice(Math.max(from, first), to)) {
+    if (hasLabels(host, { labels }) && state.runnerOf(host) && !cordonOver(state.cordons, host)) yield host;
+  }
+}
+
+/** What is free on a host. Nothing is, while it has given out more of anything than it may. */
+export function freeOn({ layout: { free } }: PoolState, host: Host): Amounts {
+  const isOver = free.fits(host, {}) === 0;
+  return mapValues(host.capacity, (_, resource) => (isOver ? 0 : free.free(host, resource)));
+}
+
+/** What a project may still draw. As in `overAllowance`, idle room behind a cordon comes out of the dynamic part. */
+export function allowanceLeft(state: PoolState, { project = '' }: View, drawn: Drawn): Amounts {
+  const quotas = quotasIn(state);
+  return mapValues(state.tree.total, (_, resource) => {
+    const { limit, used } = allowanceOf(state, project, resource, drawn);
+    const isOwn = quotas.get(project)?.[resource] !== undefined;
+    return Math.max(0, limit - used - (isOwn ? 0 : (drawn.cordonedRoom[resource] ?? 0)));
+  });
+}
