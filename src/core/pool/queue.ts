@@ -1,7 +1,7 @@
 import { OrderedSet } from 'js-sdsl';
 import type { SliceRecord } from '../../model/ledger.ts';
 import { parseTime } from '../../model/quantity.ts';
-import { cached, canonical, compareText, ensure, mapValues } from '../../model/records.ts';
+import { cached, canonical, compareText, ensure, mapValues, must } from '../../model/records.ts';
 import { accountKey } from '../fair-share/usage.ts';
 
 export const byAge = (a: SliceRecord, b: SliceRecord): number =>
@@ -21,65 +21,92 @@ const outlineOf = cached(({ duration, launch: _launch, groups, ...rest }: SliceR
 );
 
 /** Equal for slices that fit in exactly the same places, so that one failed search answers for them all. */
-export const shapeOf = (slice: SliceRecord): string =>
-  slice.phase === 'Queued' ? slice.project + outlineOf(slice.spec) : slice.uid;
+export const shapeOf = cached((slice: SliceRecord): string =>
+  slice.phase === 'Queued' ? slice.project + outlineOf(slice.spec) : slice.uid,
+);
 
 /** One user's waiting slices of one shape. */
 export class Line {
   readonly byAge = new OrderedSet<SliceRecord>([], byAge);
   readonly byLength = new OrderedSet<SliceRecord>([], byLength);
 
-  constructor(
-    readonly project: string,
-    readonly account: string,
-    readonly shape: string,
-  ) {}
+  constructor(readonly account: string) {}
+}
+
+/** One user's waiting slices. */
+class Waiter {
+  /** By shape. */
+  readonly lines = new Map<string, Line>();
+  /** The oldest slice of each line. */
+  readonly fronts = new OrderedSet<SliceRecord>([], byAge);
+
+  constructor(readonly project: string) {}
+
+  edit(line: Line, change: (slices: OrderedSet<SliceRecord>) => unknown): void {
+    const before = line.byAge.front();
+    change(line.byAge);
+    change(line.byLength);
+    const after = line.byAge.front();
+    if (before === after) return;
+    if (before) this.fronts.eraseElementByKey(before);
+    if (after) this.fronts.insert(after);
+  }
 }
 
 /** The waiting slices. A cycle looks at the ends of lines, so its work does not grow with their length. */
 export class Queue {
-  readonly #users = new Map<string, Map<string, Line>>();
+  readonly #users = new Map<string, Waiter>();
   readonly lines = new Set<Line>();
+  /** Those that have a lease, and wait for more instances. */
+  readonly granted = new Set<SliceRecord>();
   size = 0;
 
   add(slice: SliceRecord): void {
-    const [account, shape] = [accountOf(slice), shapeOf(slice)];
-    const lines = ensure(this.#users, account, () => new Map<string, Line>());
-    const line = ensure(lines, shape, () => new Line(slice.project, account, shape));
-    line.byAge.insert(slice);
-    line.byLength.insert(slice);
+    const account = accountOf(slice);
+    const user = ensure(this.#users, account, () => new Waiter(slice.project));
+    const line = ensure(user.lines, shapeOf(slice), () => new Line(account));
+    user.edit(line, (slices) => slices.insert(slice));
     this.lines.add(line);
+    if (slice.phase !== 'Queued') this.granted.add(slice);
     this.size++;
   }
 
+  /** The slice must be in it. */
   remove(slice: SliceRecord): void {
-    const lines = this.#users.get(accountOf(slice));
-    const line = lines?.get(shapeOf(slice));
-    if (!lines || !line?.byAge.eraseElementByKey(slice)) return;
-    line.byLength.eraseElementByKey(slice);
+    const user = must(this.#users.get(accountOf(slice)), 'waiting user');
+    const line = must(user.lines.get(shapeOf(slice)), 'line');
+    user.edit(line, (slices) => slices.eraseElementByKey(slice));
+    this.granted.delete(slice);
     this.size--;
     if (!line.byAge.empty()) return;
-    lines.delete(line.shape);
+    user.lines.delete(shapeOf(slice));
     this.lines.delete(line);
-    if (lines.size === 0) this.#users.delete(line.account);
+    if (user.lines.size === 0) this.#users.delete(line.account);
   }
 
   accounts(): string[] {
     return [...this.#users.keys()];
   }
 
-  linesOf(account: string): Line[] {
-    return [...(this.#users.get(account)?.values() ?? [])];
+  projects(): string[] {
+    return [...this.#users.values()].map(({ project }) => project);
+  }
+
+  /** The fronts of a user's lines, oldest first. Where one leaves meanwhile, the next in its line comes in its time. */
+  *frontsOf(account: string): Generator<SliceRecord, void> {
+    for (let slice = this.#users.get(account)?.fronts.front(); slice; ) {
+      yield slice;
+      const next = this.#users.get(account)?.fronts.upperBound(slice);
+      slice = next?.isAccessible() ? next.pointer : undefined;
+    }
   }
 
   /** Whether its owner has no slice that has waited longer. */
   isOldest(slice: SliceRecord): boolean {
-    return this.linesOf(accountOf(slice)).every((line) => byAge(slice, line.byAge.front() ?? slice) <= 0);
+    return this.#users.get(accountOf(slice))?.fronts.front()?.uid === slice.uid;
   }
 
   slicesOf(account: string): SliceRecord[] {
-    return this.linesOf(account)
-      .flatMap((line) => [...line.byAge])
-      .sort(byAge);
+    return [...(this.#users.get(account)?.lines.values() ?? [])].flatMap((line) => [...line.byAge]).sort(byAge);
   }
 }

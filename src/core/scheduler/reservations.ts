@@ -10,6 +10,9 @@ import { foresee, holdOf, type Reservation } from './forecast.ts';
 import type { Hold } from './future.ts';
 import { quotasIn } from './quota.ts';
 
+/** After so many vain tries to move reserved slices to other hosts, a cycle leaves them where they are. */
+const MOST_FAILED_MOVES = 8;
+
 // No project has these names.
 const DYNAMIC = '';
 const SURPLUS = '*';
@@ -57,6 +60,7 @@ const outlasted = (lanes: readonly Lane[], endsAt: number): Reservation[] =>
 export class Reservations {
   readonly #lanes = new Map<string, Lane>();
   readonly #possible = new Map<string, boolean>();
+  #failedMoves = 0;
 
   constructor(private readonly draft: Draft) {}
 
@@ -124,7 +128,10 @@ export class Reservations {
     const beside = fitNow(draft, slice, reservations);
     if (beside) return beside;
     // It needs hosts that were reserved, which will do if the reserved slices have others to go to.
+    if (this.#failedMoves >= MOST_FAILED_MOVES) return undefined;
     const hold = holdOf(slice, placement, endsAt);
-    return lanes.every((lane) => lane.delayedBy(hold).length === 0) ? placement : undefined;
+    if (lanes.every((lane) => lane.delayedBy(hold).length === 0)) return placement;
+    this.#failedMoves++;
+    return undefined;
   }
 }

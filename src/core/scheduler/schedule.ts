@@ -1,10 +1,12 @@
 import type { SliceRecord } from '../../model/ledger.ts';
+import { must } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { shapeOf } from '../pool/queue.ts';
 import { isBestEffort, isReplacing, laterStartOf } from '../pool/slices.ts';
 import { noteTurn } from './age.ts';
 import { book, grantBeside } from './booking.ts';
-import { endIfGranted, isKnownPossible, mayDraw, whyBarred, whyNever } from './fit.ts';
+import { endIfGranted, isKnownPossible, whyBarred, whyNever } from './fit.ts';
+import { mightFit } from './hope.ts';
 import { reject } from './lifecycle.ts';
 import { clearWayFor } from './notice.ts';
 import { Reservations } from './reservations.ts';
@@ -39,19 +41,17 @@ class Pass {
   serve(bestEffort: boolean): void {
     const { draft } = this;
     if (this.#isClearingWay) return;
-    const hasHope = (slice: SliceRecord | undefined): boolean =>
-      slice !== undefined &&
-      isBestEffort(slice) === bestEffort &&
-      mayDraw(draft, slice, draft.state) &&
-      !this.#isBlocked(slice);
-    if (![...draft.state.queue.lines].some((line) => hasHope(line.byAge.front()))) return;
-
     const turns = new Turns(draft, bestEffort);
+    const hasHope = (slice: SliceRecord): boolean =>
+      turns.includes(slice) && mightFit(draft, slice) && !this.#isBlocked(slice);
+    const hopeful = [...draft.state.queue.lines].filter(({ byLength }) => hasHope(must(byLength.front(), 'front')));
+    if (hopeful.length === 0) return;
+
     for (const slice of turns.inTurn()) {
       const inTurn = (): boolean => this.#start(turns, slice, true) || turns.reservations.reserve(slice);
       if (!this.#try(slice, inTurn)) return;
     }
-    for (const slice of turns.forBackfill(hasHope)) {
+    for (const slice of turns.forBackfill(hopeful, hasHope)) {
       if (!this.#try(slice, () => this.#start(turns, slice, false))) return;
     }
   }
@@ -133,7 +133,8 @@ class Pass {
 
 /**
  * Serves the queue: in turn until a slice must wait and has room reserved, and then whatever can start without
- * delaying it. Best-effort slices share what is left in the same way. False where the budget ran out, and another cycle would get further.
+ * delaying it. Best-effort slices share what is left in the same way. False where the budget ran out, and another
+ * cycle would get further.
  */
 export function schedule(draft: Draft, limits: Limits): boolean {
   const pass = new Pass(draft, limits);

@@ -2,12 +2,12 @@ import { PriorityQueue } from 'js-sdsl';
 import type { SliceRecord } from '../../model/ledger.ts';
 import { ensure, groupBy } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
-import { accountOf, byAge, type Line } from '../pool/queue.ts';
+import { byAge, type Line } from '../pool/queue.ts';
 import { isBestEffort, isReplacing, laterStartOf } from '../pool/slices.ts';
 import { firstInLineSince, hadTurnByAge, isAged, Rivals } from './age.ts';
 import { endIfGranted } from './fit.ts';
 import { isPaused } from './gates.ts';
-import { type Offers, Order } from './order.ts';
+import { Order } from './order.ts';
 import { laneOf, Reservations } from './reservations.ts';
 
 /** Urgent slices for which one lane reserves room at a time. */
@@ -32,30 +32,25 @@ function* oldestFirst(lines: readonly Line[], front: Front): Generator<SliceReco
 export class Turns {
   readonly order: Order;
   readonly reservations: Reservations;
-  readonly #lines: Line[];
   readonly #rivals = new Map<string, Rivals>();
 
-  /** Guaranteed and best-effort slices take their turns apart. Bookings take none. */
+  /** Guaranteed and best-effort slices take their turns apart. */
   constructor(
     private readonly draft: Draft,
     private readonly bestEffort: boolean,
   ) {
-    const { state, now } = draft;
-    const lines = [...state.queue.lines];
-    this.order = new Order(
-      draft,
-      lines.map(({ project }) => project),
-    );
+    this.order = new Order(draft, draft.state.queue.projects());
     this.reservations = new Reservations(draft);
-    this.#lines = lines.filter(({ project, byAge }) => {
-      const slice = byAge.front();
-      return (
-        slice &&
-        isBestEffort(slice) === bestEffort &&
-        !isPaused(state, project) &&
-        laterStartOf(slice, now) === undefined
-      );
-    });
+  }
+
+  /** Paused slices and bookings take no turns. */
+  includes(slice: SliceRecord): boolean {
+    const { state, now } = this.draft;
+    return (
+      isBestEffort(slice) === this.bestEffort &&
+      !isPaused(state, slice.project) &&
+      laterStartOf(slice, now) === undefined
+    );
   }
 
   /** The urgent slices, and then all by shares. A lane's turns are over once one of them has had to reserve. */
@@ -63,17 +58,17 @@ export class Turns {
     const { reservations } = this;
     for (const slice of this.urgent()) if (reservations.countBeside(slice) < MOST_URGENT) yield slice;
     const isOpen = (slice: SliceRecord): boolean => reservations.countBeside(slice) === 0;
-    const front: Front = ({ byAge }) => [byAge.front()].find((slice) => slice && isOpen(slice));
-    for (const slice of this.#byShares(this.#lines, front)) if (isOpen(slice)) yield slice;
+    const offers = this.draft.state.queue.accounts().map((account) => this.#offersOf(account, isOpen));
+    for (const slice of this.order.merge(offers)) if (isOpen(slice)) yield slice;
   }
 
   /** Those that might start ahead of their turn: shortest first, and by shares among those within a factor of two. */
-  *forBackfill(hasHope: (slice: SliceRecord) => boolean): Generator<SliceRecord, void> {
+  *forBackfill(candidates: readonly Line[], hasHope: (slice: SliceRecord) => boolean): Generator<SliceRecord, void> {
     const { draft } = this;
     const classOf = (slice: SliceRecord): number =>
       Math.floor(Math.log2(Math.max(1, endIfGranted(draft, slice, draft.now) - draft.now)));
     const hopeful: Front = ({ byLength }) => [byLength.front()].find((slice) => slice && hasHope(slice));
-    for (let lines = this.#lines, done = -1; ; ) {
+    for (let lines = candidates, done = -1; ; ) {
       const classes = groupBy(lines, (line) => {
         const slice = hopeful(line);
         return slice ? classOf(slice) : -1;
@@ -81,7 +76,9 @@ export class Turns {
       const left = [...classes].filter(([length]) => length > done).sort(([a], [b]) => a - b);
       if (!left[0]) return;
       const [length, shortest] = left[0];
-      yield* this.#byShares(shortest, (line) => [hopeful(line)].find((slice) => slice && classOf(slice) <= length));
+      const front: Front = (line) => [hopeful(line)].find((slice) => slice && classOf(slice) <= length);
+      const users = [...groupBy(shortest, ({ account }) => account).values()];
+      yield* this.order.merge(users.map((own) => oldestFirst(own, front)));
       [lines, done] = [left.flatMap(([, each]) => each), length];
     }
   }
@@ -89,36 +86,40 @@ export class Turns {
   /** Those that go ahead of shares: first for room that they were granted and have lost, and then for their age. */
   urgent(): SliceRecord[] {
     if (this.bestEffort) return [];
-    const replacing = this.#lines.flatMap(({ byAge }) => byAge.front() ?? []).filter(isReplacing);
+    const replacing = [...this.draft.state.queue.granted].filter((slice) => isReplacing(slice) && this.includes(slice));
     return [...replacing.sort(byAge), ...this.#aged().filter((slice) => !isReplacing(slice))];
   }
 
   /** At most one for each user, the longest in that place first. */
   #aged(): SliceRecord[] {
     const { draft } = this;
-    const old = this.#lines.filter(({ byAge }) => [byAge.front()].some((slice) => slice && isAged(draft, slice)));
-    return this.#oldestOfEach(old)
+    return this.#oldestOfEach((slice) => isAged(draft, slice))
       .filter((slice) => !(hadTurnByAge(draft, slice) && this.#rivalsOf(slice).outweigh(slice)))
       .sort((a, b) => firstInLineSince(draft, a) - firstInLineSince(draft, b) || byAge(a, b));
   }
 
-  #oldestOfEach(lines: readonly Line[]): SliceRecord[] {
-    const fronts = lines.flatMap((line) => line.byAge.front() ?? []).sort(byAge);
-    return [...groupBy(fronts, accountOf).values()].flatMap(
-      (slices) => slices.find((slice) => this.reservations.isPossible(slice)) ?? [],
-    );
+  /** A user's slices, oldest first, for as long as they pass. */
+  *#offersOf(account: string, passes: (slice: SliceRecord) => boolean): Generator<SliceRecord, void> {
+    for (const slice of this.draft.state.queue.frontsOf(account)) {
+      if (!this.includes(slice)) continue;
+      if (!passes(slice)) return;
+      yield slice;
+    }
+  }
+
+  /** Each user's oldest slice that could have a reservation, if it passes. */
+  #oldestOfEach(passes: (slice: SliceRecord) => boolean): SliceRecord[] {
+    return this.draft.state.queue.accounts().flatMap((account) => {
+      for (const slice of this.#offersOf(account, passes)) if (this.reservations.isPossible(slice)) return [slice];
+      return [];
+    });
   }
 
   #rivalsOf(slice: SliceRecord): Rivals {
     const { state } = this.draft;
     const lane = laneOf(state, slice);
-    const inLane = (): SliceRecord[] => this.#oldestOfEach(this.#lines).filter((each) => laneOf(state, each) === lane);
-    return ensure(this.#rivals, lane, () => new Rivals(this.draft, this.order, inLane()));
-  }
-
-  #byShares(lines: readonly Line[], front: Front): Generator<SliceRecord, void> {
-    const users = [...groupBy(lines, ({ account }) => account).values()];
-    return this.order.merge(users.map((own): Offers => oldestFirst(own, front)));
+    const inLane = (each: SliceRecord): boolean => laneOf(state, each) === lane;
+    return ensure(this.#rivals, lane, () => new Rivals(this.draft, this.order, this.#oldestOfEach(inLane)));
   }
 }
 
