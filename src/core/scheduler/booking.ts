@@ -15,12 +15,12 @@ const LATE_MS = 5 * MINUTE;
 /** `held`: there is room, and only reservations stand in the way. */
 type Outcome = 'granted' | 'held' | 'no-room';
 
-/** Why a start that was just asked for is out of range. */
-export function whyUntimely({ state, now }: Draft, slice: SliceRecord): Reason | undefined {
+/** Why a start is out of range. A restored slice was asked for long before the pool sees it. */
+export function whyUntimely({ state, now }: Draft, slice: SliceRecord, askedAt = now): Reason | undefined {
   const at = askedStart(slice.spec);
   if (at === undefined) return undefined;
   const asked = `startAt is ${formatInstant(at)}`;
-  if (at < now - LATE_MS) return { code: 'start-passed', message: `${asked}, and it is now ${formatInstant(now)}` };
+  if (at < askedAt - LATE_MS) return { code: 'start-passed', message: `${asked}, and it is now ${formatInstant(now)}` };
   const { bookAheadMs } = state.policy;
   if (at <= now + bookAheadMs) return undefined;
   return { code: 'too-far-ahead', message: `${asked}; the pool takes bookings up to ${formatTime(bookAheadMs)} ahead` };

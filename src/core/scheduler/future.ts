@@ -139,7 +139,7 @@ export function bookedPeaks(draft: Draft, yielding: boolean, until = Number.POSI
   const asOf = `${state.version} ${now}`;
   if (known.get(state)?.asOf !== asOf) known.set(state, { asOf, peaks: new Map() });
   const walk = (future: Future): Peak[] =>
-    [...groupBy(state.bookings, startOf)].map(([at, slices]) => {
+    [...groupBy(state.bookings, (slice) => Math.max(now, startOf(slice)))].map(([at, slices]) => {
       future.moveTo(at);
       return future.peakOn(slices.flatMap((slice) => holdingsOf(state, slice)));
     });

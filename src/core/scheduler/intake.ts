@@ -56,7 +56,9 @@ function grantAtOnce(draft: Draft, slice: SliceRecord): Reason | undefined {
 function accept(draft: Draft, slice: SliceRecord, before?: SliceRecord): Reason | undefined {
   const isNewStart = slice.spec.startAt !== before?.spec.startAt;
   const refusal =
-    whyBarred(draft, slice) ?? (isNewStart ? whyUntimely(draft, slice) : undefined) ?? whyNever(draft, slice);
+    whyBarred(draft, slice) ??
+    (isNewStart ? whyUntimely(draft, slice, before ? draft.now : slice.submittedAt) : undefined) ??
+    whyNever(draft, slice);
   if (refusal) return refusal;
   const at = laterStartOf(slice, draft.now);
   if (at !== undefined) return book(draft, slice, at, standingTurns(draft, false, slice.uid).reservations);

@@ -6,9 +6,10 @@ import { type Amounts, formatAmount } from '../../model/quantity.ts';
 import { ensure, mapValues, must } from '../../model/records.ts';
 import { addTo, shortResource } from '../amounts.ts';
 import type { Draft } from '../pool/draft.ts';
-import { isGranted } from '../pool/slices.ts';
+import { isBooked, isGranted } from '../pool/slices.ts';
 import { type Host, ZoneTree } from '../zones/tree.ts';
 import { breachOf } from './breach.ts';
+import { bookedPeaks } from './future.ts';
 import { save } from './lifecycle.ts';
 
 // Operators' changes to a pool. An absent spec is a deletion.
@@ -26,7 +27,9 @@ function whyTooSmall(host: Host, before: Host, instance: Amounts, leased: Amount
 }
 
 /** The first lease that the new tree would leave without its host, its driver or its room. */
-function whyOrphaning({ state }: Draft, tree: ZoneTree): Reason | undefined {
+function whyOrphaning(draft: Draft, tree: ZoneTree): Reason | undefined {
+  const { state } = draft;
+  const peaks = new Map(bookedPeaks(draft, false).map(({ at, spare }) => [at, spare]));
   const held = new Map<string, Record<string, number>>();
   for (const slice of state.slices.values()) {
     for (const instance of slice.instances.filter(holdsCapacity)) {
@@ -37,11 +40,15 @@ function whyOrphaning({ state }: Draft, tree: ZoneTree): Reason | undefined {
       const host = tree.host(instance.host);
       if (!host) return refuse('this change removes');
       if (host.driver !== instance.driver) return refuse(`would change from ${instance.driver} to ${host.driver}`);
-      const total = addTo(
-        ensure(held, instance.host, () => ({})),
-        instance.amounts,
-      );
-      const cause = whyTooSmall(host, must(state.tree.host(instance.host), 'host'), instance.amounts, total);
+      const before = must(state.tree.host(instance.host), 'host');
+      const leftThen = (): Amounts => peaks.get(Math.max(draft.now, slice.lease?.startsAt ?? 0))?.get(before) ?? {};
+      const total = isBooked(slice)
+        ? addTo({ ...before.capacity }, leftThen(), -1)
+        : addTo(
+            ensure(held, instance.host, () => ({})),
+            instance.amounts,
+          );
+      const cause = whyTooSmall(host, before, instance.amounts, total);
       if (cause) return refuse(cause);
     }
   }

@@ -42,12 +42,23 @@ describe('a booking', () => {
   });
 
   test('must lie ahead, and not too far', () => {
-    const pool = new Pool(topology(1), policy({ bookAhead: '7d' }), project('p')).at(HOUR);
+    const pool = new Pool(topology(1), policy({ bookAhead: '7d' }), project('p'));
 
-    expect([0, 0.99, 170].map((hours) => pool.take(slice(`s${hours}`, from(hours))).refusal?.code)).toEqual([
+    expect([0, 0.99, 170].map((hours) => pool.submit(HOUR, slice(`s${hours}`, from(hours))).refusal?.code)).toEqual([
       'start-passed',
       undefined,
       'too-far-ahead',
+    ]);
+  });
+
+  test('keeps a host from shrinking below its fullest hour, and no further', () => {
+    const pool = new Pool(topology(8), project('p'));
+    pool.settle(slice('now', { duration: '150m' }));
+    pool.settle(slice('two', { cpu: 3, ...from(2) }), slice('three', { cpu: 3, ...from(3) }));
+
+    expect([3, 4].map((cpu) => pool.take(updated(topology(cpu))).refusal?.code)).toEqual([
+      'lease-in-the-way',
+      undefined,
     ]);
   });
 
