@@ -4,11 +4,11 @@ import type { Reason } from '../../model/problems.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { mapValues, own } from '../../model/records.ts';
 import { factors } from '../fair-share/fair-tree.ts';
-import { usageTree } from '../fair-share/ranking.ts';
 import { describeGroup } from '../placement/place.ts';
 import { type Context, Draft } from '../pool/draft.ts';
 import { isWaiting, membersOf } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
+import { treeOf } from '../usage/standing.ts';
 import { Causes } from './causes.ts';
 import { estimateStart } from './estimate.ts';
 import { fitsIdle, fitsInPieces } from './fit.ts';
@@ -42,7 +42,7 @@ function positionOf(draft: Draft, slice: SliceRecord): number {
 }
 
 function factorOf({ state, now }: Draft, { project, owner }: SliceRecord): number | undefined {
-  const tree = usageTree(state.projects, state.accounts, now, state.policy.halfLifeMs);
+  const tree = treeOf(state, now);
   const user = tree.user(project, owner);
   return factors(tree, state.policy.algorithm).get(user);
 }

@@ -5,8 +5,9 @@ import { SECOND } from '../../model/quantity.ts';
 import { ensure, groupBy } from '../../model/records.ts';
 import { classicFactor } from '../fair-share/classic.ts';
 import { rankUsers } from '../fair-share/fair-tree.ts';
+import { QueueTree } from '../fair-share/queue-tree.ts';
 import { horizonMs, standings } from '../fair-share/ranking.ts';
-import { type ShareNode, ShareTree } from '../fair-share/share-tree.ts';
+import type { ShareNode, ShareTree } from '../fair-share/share-tree.ts';
 import { rateOf } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
 import { byAge } from '../pool/queue.ts';
@@ -71,7 +72,7 @@ export class Order {
     const related = new Set([...this.projects].map((name) => familiesIn(state).get(name) ?? []));
     const specs = state.policy.algorithm === 'fair-tree' ? new Map([...related].flat()) : state.projects;
     const accounts = [...state.accounts.values()].filter(({ project }) => specs.has(project));
-    this.#tree = new ShareTree(specs, standings(ranking, accounts, now, state.policy.halfLifeMs));
+    this.#tree = new QueueTree(specs, standings(ranking, accounts, now, state.policy.halfLifeMs));
     return this.#tree;
   }
 

@@ -116,6 +116,17 @@ describe('shares', () => {
     expect(results.dynamicUtilization).toBe(1);
   });
 
+  test.for([
+    ['sibling', project('top'), project('held', { parent: 'top', mode: 'static', quota: { cpu: 4 } })],
+    ['parent', project('top', { mode: 'static', quota: { cpu: 4 } })],
+  ])('are not lost to what a %s uses of its quota', ([, ...projects]) => {
+    const held = projects.at(-1).document.metadata.name;
+    const asking = [{ user: 'ana' }, { project: 'other', user: 'bo' }, { project: held, user: 'cy' }];
+    const entries = asking.flatMap((who) => jobs(40, who));
+    const outcome = run(entries, [topology(8), ...projects, project('p', { parent: 'top' })], { untilMs: 1_000_000 });
+    expect(standings(resultsOf(outcome))).toMatchObject({ ana: near(0.5), bo: near(0.5) });
+  });
+
   test('keep apart names that would run together', () => {
     const entries = [job('1', { project: 'a/b', user: 'c' }), job('2', { project: 'a', user: 'b/c', cpu: 3 })];
     const both = { 'a/b': [0.25, 0.5], c: [0.25, 0.5], a: [0.75, 0.5], 'b/c': [0.75, 0.5] };
