@@ -1,5 +1,5 @@
 import type { Booking, Calendar, Figures, Offers, Period } from '../model/offers.ts';
-import { formatBytes, formatTime, isSize } from '../model/quantity.ts';
+import { formatBandwidth, formatBytes, formatTime, isSize } from '../model/quantity.ts';
 import { plural } from '../model/records.ts';
 import { table } from './output.ts';
 import { fromNow } from './views.ts';
@@ -25,7 +25,7 @@ export function offersText({ items, from, to, allowance, reason, next }: Offers)
     figuresText(free) + (startsAt ? ` (${fromNow(startsAt)})` : ''),
     `${Number((availability * 100).toPrecision(8))}%`,
     formatTime(delayMs),
-    bitsPerSecond && `${bitsPerSecond / 1e9}Gbps`,
+    bitsPerSecond && formatBandwidth(bitsPerSecond),
     Object.entries(labels)
       .map((label) => label.join('='))
       .join(',') || undefined,

@@ -1,4 +1,5 @@
 import { LIMITS } from '../model/limits.ts';
+import { formatBandwidth } from '../model/quantity.ts';
 import { groupBy, must, plural } from '../model/records.ts';
 import { fault, type ImportOptions, type Inventory, noteOn, sizesFor } from './inventory.ts';
 import { distinctNames } from './names.ts';
@@ -70,8 +71,6 @@ function merged(parallel: readonly Edge[]): Edge {
   };
 }
 
-const bandwidthOf = (bits: number): string => (bits >= 1e9 ? `${bits / 1e9}Gbps` : `${bits / 1e6}Mbps`);
-
 export function inventoryOf({ sites, edges, notes }: Network, options: ImportOptions): Inventory {
   const { unknownDelay = UNKNOWN_DELAY, unknownBandwidth } = options;
   const labels = sites.map(({ label }) => label);
@@ -101,7 +100,7 @@ export function inventoryOf({ sites, edges, notes }: Network, options: ImportOpt
     links: links.map(({ from, to, delayMs, bitsPerSecond }) => ({
       between: [nameOf(from), nameOf(to)],
       delay: delayMs === undefined ? unknownDelay : `${Number(delayMs.toPrecision(15))}ms`,
-      bandwidth: bitsPerSecond === undefined ? unknownBandwidth : bandwidthOf(bitsPerSecond),
+      bandwidth: bitsPerSecond === undefined ? unknownBandwidth : formatBandwidth(bitsPerSecond),
     })),
     notes: [
       ...notes,

@@ -149,5 +149,10 @@ export function formatTime(ms: number): string {
   return parts.map(([count, unit]) => (count > 0 ? `${count}${unit}` : '')).join('');
 }
 
+export function formatBandwidth(bitsPerSecond: number): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bitsPerSecond)) / 3));
+  return `${bitsPerSecond / 1000 ** power}${['', 'k', 'M', 'G', 'T'][power]}bps`;
+}
+
 /** RFC 3339. */
 export const formatInstant = (ms: number): string => new Date(ms).toISOString();

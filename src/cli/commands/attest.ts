@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { checkAttestation } from '../../core/attestation/verdicts.ts';
+import { formatFigure } from '../../core/placement/rules.ts';
 import type { Attestation } from '../../model/attestation.ts';
 import { formatInstant, SECOND } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
@@ -19,13 +20,9 @@ const keySet = z.object({
   keys: z.array(z.object({ kty: text, crv: text, x: text, y: text, kid: text, alg: text, use: text })),
 });
 
-/** Figures go unrounded but for the noise of floating point: 99.99999% is not 100%. */
 function foundText({ rule, found }: Placement['verdicts'][number]): string | undefined {
   if (found === undefined) return undefined;
-  if (found === null) return 'unlimited';
-  const figure = (value: number): number => Number(value.toPrecision(14));
-  if (rule === 'maxDelay') return `${figure(found)}ms`;
-  return rule === 'minBandwidth' ? `${figure(found / 1e6)}Mbps` : `${figure(found * 100)}%`;
+  return found === null ? 'unlimited' : formatFigure(rule, found);
 }
 
 function placementText({ at, cause, attempt, instances, verdicts }: Placement): string {

@@ -1,16 +1,18 @@
 import type { Reason } from '../../model/problems.ts';
+import { formatBandwidth } from '../../model/quantity.ts';
 import type { Demand } from './demand.ts';
 import type { Ground } from './group.ts';
 import { type Effort, type Miss, type Placement, solve } from './place.ts';
-import { type Bound, type BoundName, CHANCE_SLACK, isBound, measure, meets, type Rule } from './rules.ts';
+import { type Bound, type BoundName, CHANCE_SLACK, formatFigure, isBound, measure, meets, type Rule } from './rules.ts';
 
 // Finds the rules that stand in a slice's way by placing it without each, and how near to each it can come.
 
 const MOST_SUSPECTS = 12;
 const MOST_NAMED = 3;
+const MOST_ZONES_NAMED = 10;
 const MOST_PROBES = 40;
 /** Over all the searches of one explanation. */
-const MOST_STEPS = 3_000_000;
+const MOST_STEPS = 1_500_000;
 
 /** Cut off, never rounded up, so that asking for the figure that is shown succeeds. */
 function formatChance(chance: number): string {
@@ -19,11 +21,6 @@ function formatChance(chance: number): string {
 }
 
 const formatDelay = (ms: number): string => `${Math.ceil(ms * (1 - 1e-12) * 1000) / 1000}ms`;
-
-function formatBandwidth(bits: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bits)) / 3));
-  return `${bits / 1000 ** power}${['', 'k', 'M', 'G', 'T'][power]}bps`;
-}
 
 interface Figure {
   best: string;
@@ -51,6 +48,17 @@ function nameOf(rule: Rule): string {
   return `${name} ${asked}${name === 'minAvailability' && need > 1 ? ` with need ${need}` : ''}`;
 }
 
+/** A bare 0.9 would not read as an availability. */
+const asWritten = ({ name, asked, limit }: Bound): string =>
+  name === 'minAvailability' ? formatFigure(name, limit) : String(asked);
+
+/** These searches go on for longer than the one that gave up, and can come upon what it missed. */
+function whereItIsMet(placement: Placement): string {
+  const zones = new Set([...placement.values()].flat().map(({ parent, address }) => parent?.address || address));
+  const more = zones.size > MOST_ZONES_NAMED ? ` and ${zones.size - MOST_ZONES_NAMED} more zones` : '';
+  return `a longer search met it in ${[...zones].slice(0, MOST_ZONES_NAMED).join(', ')}${more}, so try that as within`;
+}
+
 /** What can be had of a rule, and whether that shows that the rule cannot be met. */
 interface Nearest {
   rule: Rule;
@@ -75,34 +83,40 @@ class Inquiry {
     const found = this.solve(kept);
     if (typeof found === 'string') return undefined;
     if (!isBound(rule)) return { rule, text: this.#nearestLevel(rule, kept), isProof: false };
-    const { figure, isProven } = this.#optimum(rule, kept, found);
+    const { placement, isProven } = this.#optimum(rule, kept, found);
+    const figure = this.#figureOf(rule, placement);
+    if (meets(rule, figure)) return { rule, text: whereItIsMet(placement), isProof: false };
     const conditions = kept
       .filter(isBound)
       .filter((other) => other.groups === rule.groups && other.over === rule.over)
-      .map(({ name, asked }) => ` ${FIGURES[name].given} ${asked}`);
+      .map((other) => ` ${FIGURES[other.name].given} ${asWritten(other)}`);
     const { best, format } = FIGURES[rule.name];
     const where = rule.over === 'group' ? '' : ` ${placeOf(rule)}`;
     const text = `the ${best}${isProven ? '' : ' found'}${where}${conditions.join(' and')} is ${format(figure)}`;
-    return { rule, text, isProof: isProven && !meets(rule, figure) };
+    return { rule, text, isProof: isProven };
   }
 
   /** Takes turns at halving the gap to what was asked, and at asking for just a little more, which proves the best. */
-  #optimum(rule: Bound, kept: readonly Rule[], first: Placement): { figure: number; isProven: boolean } {
-    const figureOf = (placement: Placement): number =>
-      measure(rule, (name) => [
-        ...(this.demands.find(({ group }) => group === name)?.standing ?? []),
-        ...(placement.get(name) ?? []),
-      ]);
-    let [figure, missed] = [figureOf(first), rule.limit];
+  #optimum(rule: Bound, kept: readonly Rule[], first: Placement): { placement: Placement; isProven: boolean } {
+    let [placement, missed] = [first, rule.limit];
     for (let probe = 0; probe < MOST_PROBES; probe++) {
+      const figure = this.#figureOf(rule, placement);
+      if (meets(rule, figure)) break;
       const isHalving = probe % 2 === 1;
       const limit = isHalving ? (figure + missed) / 2 : FIGURES[rule.name].beyond(figure);
       const found = this.solve([...kept, { ...rule, limit }]);
-      if (typeof found !== 'string') figure = figureOf(found);
-      else if (!isHalving) return { figure, isProven: found === 'impossible' };
+      if (typeof found !== 'string') placement = found;
+      else if (!isHalving) return { placement, isProven: found === 'impossible' };
       else missed = limit;
     }
-    return { figure, isProven: false };
+    return { placement, isProven: false };
+  }
+
+  #figureOf(rule: Bound, placement: Placement): number {
+    return measure(rule, (name) => [
+      ...(this.demands.find(({ group }) => group === name)?.standing ?? []),
+      ...(placement.get(name) ?? []),
+    ]);
   }
 
   #nearestLevel(rule: Rule, kept: readonly Rule[]): string {
@@ -151,6 +165,6 @@ export function whyBound(
   const code = named.some(({ over }) => over !== 'group') ? 'between-groups' : 'bounds';
   return {
     code: miss === 'gave-up' ? miss : code,
-    message: [noWay(miss, aim), ...blamed.map(({ text }) => text)].join('; '),
+    message: [noWay(miss, aim), ...new Set(blamed.map(({ text }) => text))].join('; '),
   };
 }

@@ -1,4 +1,4 @@
-import { parseAvailability, parseBandwidth, parseTime, type Quantity } from '../../model/quantity.ts';
+import { formatBandwidth, parseAvailability, parseBandwidth, parseTime, type Quantity } from '../../model/quantity.ts';
 import { chanceOf, spanOf } from '../zones/figures.ts';
 import { worstPathAlong } from '../zones/footprint.ts';
 import { keeps, NO_LINK, WORST_PATH, worstOf } from '../zones/paths.ts';
@@ -81,6 +81,12 @@ export const FIGURE_OF = {
 export function measure(rule: Bound, hostsOf: HostsOf): number {
   if (rule.name === 'minAvailability') return chanceOf(rule.groups.flatMap(hostsOf), rule.need);
   return worstPath(rule, hostsOf)[FIGURE_OF[rule.name]];
+}
+
+/** A figure, unrounded but for the noise of floating point: 99.99999% is not 100%. */
+export function formatFigure(name: string, figure: number): string {
+  if (name === 'minBandwidth') return formatBandwidth(figure);
+  return name === 'maxDelay' ? `${Number(figure.toPrecision(14))}ms` : `${Number((figure * 100).toPrecision(14))}%`;
 }
 
 export function meets({ name, limit }: Bound, figure: number): boolean {

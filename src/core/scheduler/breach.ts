@@ -1,19 +1,13 @@
 import type { SliceRecord } from '../../model/ledger.ts';
-import { formatTime } from '../../model/quantity.ts';
 import { mapValues } from '../../model/records.ts';
 import { unknownPlaces } from '../placement/demand.ts';
 import { judge, type Verdict } from '../placement/judge.ts';
+import { formatFigure } from '../placement/rules.ts';
 import { occupantsOf } from '../pool/seats.ts';
 import type { ZoneTree } from '../zones/tree.ts';
 
-const FIGURES: Partial<Record<Verdict['rule'], (found: number) => string>> = {
-  maxDelay: formatTime,
-  minBandwidth: (bitsPerSecond) => `${bitsPerSecond / 1e6}Mbps`,
-  minAvailability: (chance) => `${Number((chance * 100).toPrecision(10))}%`,
-};
-
 function describe({ groups, rule, asked, found }: Verdict): string {
-  const figure = found === undefined ? undefined : FIGURES[rule]?.(found);
+  const figure = found === undefined ? undefined : formatFigure(rule, found);
   return `${groups.join(', ')}: ${rule} ${asked} no longer holds${figure ? `; it is now ${figure}` : ''}`;
 }
 
