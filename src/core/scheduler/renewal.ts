@@ -1,9 +1,11 @@
-import type { Lease, SliceRecord, Verdict } from '../../model/ledger.ts';
+import { isWithin } from '../../model/kinds/topology.ts';
+import { type InstanceRecord, isWanted, type Lease, type SliceRecord, type Verdict } from '../../model/ledger.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { addTo } from '../amounts.ts';
 import type { Draft } from '../pool/draft.ts';
 import { accountOf } from '../pool/queue.ts';
-import { isBestEffort } from '../pool/slices.ts';
+import { isVacating, seatOf } from '../pool/seats.ts';
+import { isBestEffort, membersOf } from '../pool/slices.ts';
 import { lifetimeOf } from './fit.ts';
 import { bookedPeaks, holdingsOf, isOverdrawn, type Peak, withHolds } from './future.ts';
 import { endingAt } from './grant.ts';
@@ -44,6 +46,15 @@ function reservedFrom(draft: Draft, slice: SliceRecord, renewed: SliceRecord): n
   return Math.min(...ahead.map(({ at }) => at));
 }
 
+/** An instance that a drain waits for, and that only the end of its lease will take away. */
+function stayingOnDrained({ state }: Draft, slice: SliceRecord): InstanceRecord | undefined {
+  const drained = [...state.cordons.values()].filter(({ drain }) => drain);
+  return membersOf(slice).find(
+    (member) =>
+      isWanted(member) && !isVacating(member) && drained.some(({ address }) => isWithin(member.host, address)),
+  );
+}
+
 /** Moves a lease's end as near to what is asked as its lifetime, the bookings and the queue allow. */
 export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs: number): Verdict {
   const until = (end: number): SliceRecord => ({ ...slice, lease: { ...endingAt(lease, end), ticketedIn: draft.seq } });
@@ -58,6 +69,9 @@ export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs
   if (endsAt > lease.endsAt) {
     const barred = holdingsOf(draft.state, slice).find(({ host }) => !draft.state.parts.admits(host, slice.project));
     if (barred) return refuse('site-policy', `the site of ${barred.host.address} no longer admits ${slice.project}`);
+    const drained = stayingOnDrained(draft, slice);
+    if (drained)
+      return refuse('draining', `${drained.host} is being drained, and ${seatOf(drained)} is not moving off it`);
     endsAt = bookedFrom(draft, slice, lease, endsAt);
     if (endsAt <= lease.endsAt) return refuse('booked-up', `${from} booked for another slice`);
     endsAt = Math.min(endsAt, reservedFrom(draft, slice, until(endsAt)));

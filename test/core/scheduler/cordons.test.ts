@@ -3,7 +3,7 @@ import { PoolState } from '../../../src/core/pool/state.ts';
 import { listHosts, occupancyOf } from '../../../src/core/scheduler/hosts.ts';
 import { HOSTS_PER_PAGE } from '../../../src/model/hosts.ts';
 import { formatInstant, HOUR, SECOND } from '../../../src/model/quantity.ts';
-import { deleted, Pool, project, slice, topology, updated } from './pool.ts';
+import { deleted, Pool, project, renew, slice, topology, updated } from './pool.ts';
 import { cordon, drain, Sites, sites, uncordon } from './sites.ts';
 
 const TWO = { a: {}, b: {} };
@@ -164,4 +164,17 @@ test('hosts come in pages, with their use', () => {
   expect(first.items[0]).toMatchObject({ runner: 'r', resources: { cpu: 2 }, used: { cpu: 1.5 }, leases: 3 });
   expect([first.items.length, second]).toMatchObject([HOSTS_PER_PAGE, { items: [{ address: `h${HOSTS_PER_PAGE}` }] }]);
   expect(second.next).toBeUndefined();
+});
+
+test.for([
+  ['is refused on a draining host', [drain('a')], {}, 'draining'],
+  ['is refused there under a plain cordon too', [drain('a'), cordon('a.h')], {}, 'draining'],
+  ['is granted on a cordoned host', [cordon('a')], {}, undefined],
+  ['is granted while the instance waits to move', [drain('a')], { restart: 'always' }, undefined],
+])('a renewal %s', ([, commands, options, code]) => {
+  const pool = running(options, { a: {} });
+  pool.settle(...commands);
+
+  expect(pool.take(renew('s', 2 * HOUR)).refusal?.code).toBe(code);
+  expect(pool.slices.s.lease.endsAt).toBe(code ? HOUR : 2 * HOUR);
 });
