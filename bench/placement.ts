@@ -6,7 +6,7 @@ import type { Ground } from '../src/core/placement/group.ts';
 import { attempt, place } from '../src/core/placement/place.ts';
 import { whyNot } from '../src/core/placement/refusal.ts';
 import { Room } from '../src/core/zones/room.ts';
-import { type Host, ZoneTree } from '../src/core/zones/tree.ts';
+import { type Host, holds, type Zone, ZoneTree } from '../src/core/zones/tree.ts';
 import type { GroupSpec, PlacementSpec, SliceSpec } from '../src/model/kinds/slice.ts';
 import { must, sum } from '../src/model/records.ts';
 import { readSizes } from './alibaba.ts';
@@ -26,13 +26,22 @@ function scramble(n: number): number {
 function poolOf(sites: number, racks: number, hosts: number): ZoneTree {
   const some = <T>(count: number, prefix: string, make: (i: number) => T) =>
     Array.from({ length: count }, (_, i) => ({ name: `${prefix}${i}`, ...make(i) }));
-  const host = (i: number) => ({
+  const host = (i: number, isLast: boolean) => ({
+    labels: isLast ? { site: 'last' } : undefined,
     delay: '0.1ms',
     availability: i % 10 === 0 ? 0.99 : 0.999,
     resources: { cpu: 32, memory: '128Gi', gpu: i % 4 === 0 ? 4 : 0 },
   });
-  const rack = () => ({ delay: '0.5ms', availability: 0.9999, hosts: some(hosts, 'h', host) });
-  const site = () => ({ delay: '5ms', availability: 0.99999, zones: some(racks, 'r', rack) });
+  const rack = (isLast: boolean) => ({
+    delay: '0.5ms',
+    availability: 0.9999,
+    hosts: some(hosts, 'h', (i) => host(i, isLast)),
+  });
+  const site = (i: number) => ({
+    delay: '5ms',
+    availability: 0.99999,
+    zones: some(racks, 'r', () => rack(i === sites - 1)),
+  });
   return new ZoneTree({ levels: ['site', 'rack'], zones: some(sites, 's', site) });
 }
 
@@ -59,6 +68,12 @@ function groundOf(tree: ZoneTree, used: Fill): Ground {
     }
   }
   return { room, open: () => true };
+}
+
+function withFirstSiteClosed({ room }: Ground): Ground {
+  const closed = must(room.tree.zone('s0'), 'site');
+  const closedAround = (host: Host): Zone | undefined => (holds(closed, host) ? closed : undefined);
+  return { room, open: (host) => !closedAround(host), closedAround };
 }
 
 const resources = { cpu: 8, memory: '16Gi' };
@@ -121,16 +136,21 @@ const [small, large] = [poolOf(4, 10, 25), poolOf(40, 50, 50)];
 const warm = groundOf(small, () => 0);
 for (let i = 0; i < ROUNDS; i++) for (const spec of Object.values(DECIDED)) microsEach(spec, warm);
 
-console.log('One decision among 1,000 hosts and among 100,000, half full');
-for (const [fill, used] of Object.entries(FILLS)) {
-  const grounds = [groundOf(small, used), groundOf(large, used)];
-  for (const [name, spec] of Object.entries(DECIDED)) {
+function compare(fill: string, grounds: readonly Ground[], decided: Record<string, SliceSpec>): void {
+  for (const [name, spec] of Object.entries(decided)) {
     const rounds = Array.from({ length: ROUNDS }, () => grounds.map((ground) => microsEach(spec, ground)));
     const [few = 0, many = 0] = grounds.map((_, i) => Math.min(...rounds.map((round) => round[i] ?? 0)));
     const figures = `${few.toFixed(1)} µs, ${many.toFixed(1)} µs: ${(many / few).toFixed(2)}×`;
     report(`  ${fill.padEnd(10)} ${name.padEnd(28)} ${figures}`, many <= TARGETS.ratio * few);
   }
 }
+
+console.log('One decision among 1,000 hosts and among 100,000, half full');
+for (const [fill, used] of Object.entries(FILLS))
+  compare(fill, [groundOf(small, used), groundOf(large, used)], DECIDED);
+const scattered = [small, large].map((tree) => groundOf(tree, must(FILLS.scattered, 'fill')));
+compare('labelled', scattered, { 'one instance, in the last site': sliceOf(1, { labels: { site: 'last' } }) });
+compare('cordoned', scattered.map(withFirstSiteClosed), DECIDED);
 
 console.log('Among 100,000 hosts, half of them full: the first time, and again');
 const ground = groundOf(large, must(FILLS.scattered, 'fill'));

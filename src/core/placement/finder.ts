@@ -4,6 +4,7 @@ import type { Tier } from '../zones/summary.ts';
 import { ancestorAt, type Host, type Zone } from '../zones/tree.ts';
 import { canStart, hasLabels } from './demand.ts';
 import type { Ground, Group } from './group.ts';
+import { nextLabelled } from './labelled.ts';
 
 /** If `host` is ruled out, a zone around it that is ruled out too: the larger, the less there is left to look at. */
 export type Barrier = (host: Host) => Zone | undefined;
@@ -19,6 +20,9 @@ export class Finder {
   readonly suits = (host: Host): boolean =>
     hasLabels(host, this.group.demand.rules) && canStart(host, this.group.demand) && this.ground.open(host);
 
+  readonly #leap = (host: Host, kind: Kind): number =>
+    Math.max(nextLabelled(kind, host, this.group.demand.rules.labels), this.ground.closedAround?.(host)?.to ?? 0);
+
   /** One that also passes over what `barrier` rules out. */
   barring(barrier: Barrier): Finder {
     return new Finder(this.group, this.ground, (host) => barrier(host) ?? this.barrier(host));
@@ -27,7 +31,7 @@ export class Finder {
   /** The first such host numbered from `from` up to `to`: of one kind, and with room for several, if asked. */
   next(from: number, to: number, kind?: Kind, times = 1): Host | undefined {
     const { zones, demand } = this.group;
-    const wish = { amounts: demand.amounts, times, suits: this.suits };
+    const wish = { amounts: demand.amounts, times, suits: this.suits, leap: this.#leap };
     for (let start = from; start < to; ) {
       const zone = zones[countLeading(zones, (each) => each.to <= start)];
       if (!zone) break;

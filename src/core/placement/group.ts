@@ -10,6 +10,8 @@ import { pairsOf, type Rule } from './rules.ts';
 export interface Ground {
   room: Room;
   open(host: Host): boolean;
+  /** A zone around `host` in which no host is open, where one is known. A search leaps over it. */
+  closedAround?(host: Host): Zone | undefined;
 }
 
 /** All that the rules ask of two instances: the worst path that they allow, and the levels, as depths. */

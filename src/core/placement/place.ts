@@ -10,6 +10,7 @@ import { type Ground, groupsOf } from './group.ts';
 import { isBound, isMet, pairsOf, type Rule, rulesOf } from './rules.ts';
 import { type Miss, search } from './search.ts';
 import { Seating } from './seating.ts';
+import { stalematesIn } from './stalemates.ts';
 
 export type { Miss, Placement };
 
@@ -51,9 +52,11 @@ export function solve(
 
 /** As `place`, but a failure says whether it is proven, which spares `whyNot` the same search. */
 export const attempt = (demands: readonly Demand[], ground: Ground): Placement | Miss =>
-  solve(demands, rulesOf(demands, ground.room.tree), ground);
+  stalematesIn(ground.room.tree).spare(demands, ground, () =>
+    solve(demands, rulesOf(demands, ground.room.tree), ground),
+  );
 
-/** Hosts for all instances of a slice, or for none. The same question gets the same answer, and leaves the room as it was. */
+/** Hosts for all instances of a slice, or for none. It leaves the room as it was. */
 export function place(demands: readonly Demand[], ground: Ground): Placement | undefined {
   const found = attempt(demands, ground);
   return typeof found === 'string' ? undefined : found;

@@ -1,7 +1,7 @@
 import { countOf, type SliceSpec } from '../../model/kinds/slice.ts';
 import { holdsCapacity, type InstanceRecord, isOver, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import { cached } from '../../model/records.ts';
-import { occupantsOf, seatedOf, vacanciesOf } from './seats.ts';
+import { seatedOf, vacanciesOf } from './seats.ts';
 
 // Questions about one slice's record.
 
@@ -33,11 +33,8 @@ export function isWaiting(slice: SliceRecord): boolean {
   return Object.entries(slice.spec.groups).some(([group, spec]) => seatedOf(slice, group).length < countOf(spec));
 }
 
-/** Whether all that it waits for is to replace instances, which it was granted once. */
-export const isReplacing = (slice: SliceRecord): boolean =>
-  isGranted(slice) &&
-  vacanciesOf(slice).length > 0 &&
-  Object.entries(slice.spec.groups).every(([group, spec]) => occupantsOf(slice, group).length >= countOf(spec));
+/** Whether it waits to replace instances, which it was granted once. Any growth waits behind that. */
+export const isReplacing = (slice: SliceRecord): boolean => isGranted(slice) && vacanciesOf(slice).length > 0;
 
 /** Over and holding nothing, so that the pool can forget it. */
 export const isSpent = (slice: SliceRecord): boolean => isOver(slice.phase) && !slice.instances.some(holdsCapacity);

@@ -1,4 +1,5 @@
 import type { SliceRecord } from '../../model/ledger.ts';
+import { stalematesIn } from '../placement/stalemates.ts';
 import type { Draft } from '../pool/draft.ts';
 import { freeAt, isGranted, isWaiting } from '../pool/slices.ts';
 import { endIfGranted, needOf } from './fit.ts';
@@ -11,9 +12,10 @@ import { laneOf, Reservations } from './reservations.ts';
 import { schedule } from './schedule.ts';
 import { lineUp } from './turns.ts';
 
-// Any member can ask, and the pool waits meanwhile. These keep an estimate to a fraction of a second.
+// Any member can ask, and the pool waits meanwhile. These keep an estimate short.
 const MOST_WEIGHT = 60_000;
 const MOST_LINES = 50_000;
+const MOST_STALEMATES = 3;
 
 /** The time that the slices ahead of it in its lane would take, packed without gaps. */
 function workAheadMs(draft: Draft, slice: SliceRecord): number {
@@ -49,7 +51,9 @@ export function estimateStart(draft: Draft, slice: SliceRecord): number | undefi
   const { state } = draft;
   if (isPaused(state, slice.project) || !new Reservations(draft).isPossible(slice)) return undefined;
   let lines = 0;
-  const hasBudget = (): boolean => draft.weight < MOST_WEIGHT && lines < MOST_LINES;
+  const stalemates = stalematesIn(state.tree);
+  const stopAt = stalemates.count + MOST_STALEMATES;
+  const hasBudget = (): boolean => draft.weight < MOST_WEIGHT && lines < MOST_LINES && stalemates.count < stopAt;
   const setAside = (_: SliceRecord, error: unknown): never => {
     throw error;
   };

@@ -11,8 +11,8 @@ import { whyNot } from '../placement/refusal.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
 import { askedMs } from '../pool/queue.ts';
-import { seatedOf } from '../pool/seats.ts';
-import { isBestEffort } from '../pool/slices.ts';
+import { seatedOf, vacanciesOf } from '../pool/seats.ts';
+import { isBestEffort, isReplacing } from '../pool/slices.ts';
 import { countLeading } from '../zones/sorted.ts';
 import { overAllowance } from './allowance.ts';
 import { whyCordoned } from './closed.ts';
@@ -30,24 +30,25 @@ function wholeDemands({ images }: Draft, spec: SliceSpec): Demand[] {
   });
 }
 
-/** What a slice still lacks. */
+function lacking(slice: SliceRecord, { group, count }: Demand): number {
+  const all = Math.max(0, count - seatedOf(slice, group).length);
+  return isReplacing(slice) ? Math.min(all, vacanciesOf(slice, group).length) : all;
+}
+
+/** What a slice asks for next. */
 function openDemands(draft: Draft, slice: SliceRecord): Demand[] {
   return wholeDemands(draft, slice.spec).map((demand) => {
-    const members = seatedOf(slice, demand.group);
-    const standing = members.filter(holdsCapacity).flatMap(({ host }) => draft.state.tree.host(host) ?? []);
-    return { ...demand, count: Math.max(0, demand.count - members.length), standing };
+    const standing = seatedOf(slice, demand.group)
+      .filter(holdsCapacity)
+      .flatMap(({ host }) => draft.state.tree.host(host) ?? []);
+    return { ...demand, count: lacking(slice, demand), standing };
   });
 }
 
 /** The same, in all. */
 export const needOf = cached(
   (slice: SliceRecord): Amounts =>
-    totalOf(
-      demandsOf(slice.spec).map((demand) => ({
-        ...demand,
-        count: Math.max(0, demand.count - seatedOf(slice, demand.group).length),
-      })),
-    ),
+    totalOf(demandsOf(slice.spec).map((demand) => ({ ...demand, count: lacking(slice, demand) }))),
 );
 
 export function durationOf({ state }: Draft, { project, spec }: Pick<SliceRecord, 'project' | 'spec'>): number {
@@ -109,6 +110,10 @@ function groundOf({ state }: Draft, avoid: readonly string[] = []): Ground {
     room: state.layout.free,
     open: (host) =>
       state.runnerOf(host) !== undefined && !cordonOver(state.cordons, host) && !avoided?.has(host.address),
+    closedAround: (host) => {
+      const cordon = cordonOver(state.cordons, host);
+      return cordon && state.tree.zone(cordon.address);
+    },
   };
 }
 
@@ -189,6 +194,11 @@ function whyBooked(draft: Draft, slice: SliceRecord): Reason | undefined {
   };
 }
 
+function whyNoHosts(demands: readonly Demand[], ground: Ground): Reason {
+  const found = attempt(demands, ground);
+  return whyNot(demands, ground, typeof found === 'string' ? found : undefined)[0];
+}
+
 /** Why `fitNow` found nothing. */
 export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
   const demands = openDemands(draft, slice);
@@ -198,6 +208,6 @@ export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
     whyNotAdmitted(draft, slice) ??
     whyKeptOut(draft.state, slice.project, demands, groundOf(draft)) ??
     whyCordoned(draft.state, demands) ??
-    whyNot(demands, groundOf(draft))[0]
+    whyNoHosts(demands, groundOf(draft))
   );
 }

@@ -1,6 +1,7 @@
 import type { SliceRecord } from '../../model/ledger.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Placement } from '../placement/place.ts';
+import { stalematesIn } from '../placement/stalemates.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isBestEffort } from '../pool/slices.ts';
 import { endIfGranted, fitThrough, mayDraw } from './fit.ts';
@@ -52,13 +53,15 @@ class Forecast {
   /** Moves on to the first time at which the slice fits, and holds its room from then. */
   reserve(slice: SliceRecord): Reservation | undefined {
     const { draft, future } = this;
-    // After twenty failed searches it skips ever more of the ends, and so may be a little late.
+    const stalemates = stalematesIn(draft.state.tree);
+    // After twenty failed searches, or one that gave up, it skips ever more of the ends, and so may be late.
     for (let at = future.now, ends = 0, nextSearch = 0; at < endIfGranted(draft, slice, at); at = future.nextEnd) {
       future.moveTo(at);
       const isLast = future.nextEnd === Number.POSITIVE_INFINITY;
       if (!mayDraw(draft, slice, future.drawn) || (ends++ < nextSearch && !isLast)) continue;
-      nextSearch = Math.floor(ends * 1.05);
+      const before = stalemates.count;
       const placement = this.fit(slice);
+      nextSearch = Math.floor(ends * (stalemates.count > before ? 4 : 1.05));
       if (!placement) continue;
       const hold = holdOf(slice, placement, endIfGranted(draft, slice, at));
       this.plan(hold);

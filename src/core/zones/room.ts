@@ -13,6 +13,8 @@ export interface Wish {
   /** Room for so many instances. */
   times: number;
   suits(host: Host): boolean;
+  /** Given a host that does not suit, the number of the next of its kind that might. */
+  leap?(host: Host, kind: Kind): number;
 }
 
 /**
@@ -98,13 +100,13 @@ export class Room {
     });
   }
 
-  #firstOf({ hosts }: Kind, from: number, to: number, wish: Wish): Host | undefined {
+  #firstOf(kind: Kind, from: number, to: number, wish: Wish): Host | undefined {
+    const { hosts } = kind;
     const [first] = hosts;
     if (!first) return undefined;
     const base = this.#leaf(first);
-    const isAll = this.kinds.length === 1;
-    const end = base + (isAll ? to : countLeading(hosts, (host) => host.from < to));
-    let node = base + (isAll ? from : countLeading(hosts, (host) => host.from < from));
+    const end = base + this.#countBefore(to, kind);
+    let node = base + this.#countBefore(from, kind);
     let noneFitFrom = node;
     let misses = 0;
     let deadEnds: ReturnType<DeadEnds['of']> | undefined;
@@ -119,6 +121,9 @@ export class Room {
       const host = mayHaveRoom && hosts[node - base];
       if (host && this.fits(host, wish.amounts) > 0) {
         if (wish.suits(host)) return host;
+        const next = wish.leap?.(host, kind) ?? 0;
+        if (next >= to) return undefined;
+        if (next > host.to) node = base + this.#countBefore(next, kind) - 1;
         noneFitFrom = node + 1;
       } else if (width === 1 && ++misses === MISLED_AFTER && wish.times === 1) {
         deadEnds = this.#deadEnds.of(wish.amounts);
@@ -130,6 +135,10 @@ export class Room {
       }
     }
     return undefined;
+  }
+
+  #countBefore(number: number, { hosts }: Kind): number {
+    return this.kinds.length === 1 ? number : countLeading(hosts, (host) => host.from < number);
   }
 
   #mayHaveRoom(node: number, { amounts, times }: Wish): boolean {

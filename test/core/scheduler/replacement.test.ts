@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../../src/model/quantity.ts';
-import { policy, project, slice, updated } from './pool.ts';
+import { deleted, policy, project, slice, updated } from './pool.ts';
 import { Sites } from './sites.ts';
 
 const pair = (options) => slice('s', { count: 2, cpu: 2, placement: { spread: 'site' }, ...options });
@@ -110,4 +110,14 @@ test('scaling down gives up the lost instance first, and a later replacement kee
   expect([pool.status('s'), pool.seats()]).toEqual(['Running: running', ['0 a.h Running', '2 c.h Running']]);
 
   expect(pool.mend('b').lose('c').seats()).toEqual(['0 a.h Running', '2 b.h Running']);
+});
+
+test('growth that does not fit holds up no replacement, and follows when there is room', () => {
+  const pool = running({ a: {}, b: {}, c: {}, d: {} }, pair(), slice('t', { cpu: 2, placement: { within: ['d'] } }));
+  pool.settle(updated(pair({ count: 4 })));
+
+  expect(pool.lose('a').seats()).toEqual(['0 c.h Running', '1 b.h Running']);
+
+  pool.mend('a').settle(deleted(slice('t')));
+  expect(pool.seats()).toEqual(['0 c.h Running', '1 b.h Running', '2 a.h Running', '3 d.h Running']);
 });
