@@ -4,7 +4,8 @@ import { YAMLException } from 'js-yaml';
 import { FILES_ALONE, References } from '../core/references.ts';
 import { TopologyXml } from '../import/topology-xml.ts';
 import { isXml, XmlFile } from '../import/xml.ts';
-import { type Document, parseDocuments } from '../model/documents.ts';
+import { type Document, ofKind, parseDocuments } from '../model/documents.ts';
+import type { JoinedStatus } from '../model/joining.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type DocumentProblem, formatPath, type Path, TOO_MANY_VALUES } from '../model/problems.ts';
 import { isMap } from '../model/records.ts';
@@ -79,7 +80,10 @@ async function sourcesIn(path: string): Promise<Source[]> {
 }
 
 /** Reads and validates what `-f` names, as far as that is possible without a server. */
-export async function readDocuments(paths: readonly string[]): Promise<DocumentFiles> {
+export async function readDocuments(
+  paths: readonly string[],
+  joinedOf?: (pool: string) => Promise<JoinedStatus[]>,
+): Promise<DocumentFiles> {
   const perFile: Source[][] = [];
   const errors: FileError[] = [];
   for (const path of (await Promise.all(paths.map(filesAt))).flat()) {
@@ -105,7 +109,19 @@ export async function readDocuments(paths: readonly string[]): Promise<DocumentF
     return { file, line: lineOf?.(path) ?? 0, field: formatPath(path), message };
   };
   const { documents, problems } = parseDocuments(sources.map(({ value }) => value));
-  if (errors.length + problems.length === 0) problems.push(...new References(documents, FILES_ALONE).problems());
+  if (errors.length + problems.length === 0) problems.push(...(await crossCheck(documents, joinedOf)));
   if (errors.length + problems.length > 0) throw new BadInput([...errors, ...problems.map(located)]);
   return { documents, locate: (later) => new BadInput(later.map(located)) };
+}
+
+/** What looks wrong in the files alone may be right with the hosts that joined their Topology. */
+async function crossCheck(
+  documents: readonly Document[],
+  joinedOf?: (pool: string) => Promise<JoinedStatus[]>,
+): Promise<DocumentProblem[]> {
+  const problems = new References(documents, FILES_ALONE).problems();
+  if (problems.length === 0 || !joinedOf) return problems;
+  const joined = new Map<string, JoinedStatus[]>();
+  for (const { metadata } of ofKind(documents, 'Topology')) joined.set(metadata.name, await joinedOf(metadata.name));
+  return new References(documents, { ...FILES_ALONE, joined }).problems();
 }

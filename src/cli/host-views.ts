@@ -1,5 +1,6 @@
 import type { CordonInfo, Holder, HostInfo, Occupancy } from '../model/hosts.ts';
-import { formatBytes, isSize } from '../model/quantity.ts';
+import { addressOf, type JoinedStatus } from '../model/joining.ts';
+import { formatAmounts, formatBytes, isSize, parseAmounts } from '../model/quantity.ts';
 import { plural } from '../model/records.ts';
 import { table } from './output.ts';
 import { fromNow } from './views.ts';
@@ -28,11 +29,30 @@ export const cordonText = (cordon: CordonInfo): string => `${cordon.address} is 
 
 export const hostTable = (hosts: readonly HostInfo[]): string =>
   table(
-    ['ADDRESS', 'STATE', 'RUNNER', 'USE', 'LEASES', 'EMPTY', 'CORDON'],
+    ['ADDRESS', 'STATE', 'RUNNER', 'USE', 'LEASES', 'EMPTY', 'JOINED', 'CORDON'],
     hosts.map((host) => {
-      const { address, state, runner, leases, emptyBy, cordon } = host;
+      const { address, state, runner, leases, emptyBy, joinedAt, cordon } = host;
       const note = cordon && `${cordon.address === address ? '' : `with ${cordon.address}, `}${whoAndWhy(cordon)}`;
-      return [address, state, runner, useOf(host), leases, emptyBy && fromNow(emptyBy), note];
+      return [
+        address,
+        state,
+        runner,
+        useOf(host),
+        leases,
+        emptyBy && fromNow(emptyBy),
+        joinedAt && fromNow(joinedAt),
+        note,
+      ];
+    }),
+  );
+
+export const joinedTable = (joined: readonly JoinedStatus[]): string =>
+  table(
+    ['JOINED', 'HOSTNAME', 'DRIVER', 'OFFERS', 'LABELS'],
+    joined.map((each) => {
+      const { hostname, driver, resources, labels } = each.host;
+      const pairs = labels && Object.entries(labels).map((pair) => pair.join('='));
+      return [addressOf(each), hostname, driver, formatAmounts(parseAmounts(resources)), pairs?.join(',')];
     }),
   );
 

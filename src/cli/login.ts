@@ -39,6 +39,9 @@ export async function savedLogin(): Promise<Login | undefined> {
   }
 }
 
+const certificateIn = async (pemOrPath: string): Promise<string> =>
+  pemOrPath.includes('-----BEGIN ') ? pemOrPath : readText(pemOrPath);
+
 /** The saved login, less what the environment overrides. A saved token goes only to the server that it was saved for. */
 export async function currentLogin(): Promise<Partial<Login> & { url: string }> {
   const { FAIRSLICE_URL, FAIRSLICE_TOKEN, FAIRSLICE_CA } = process.env;
@@ -50,7 +53,7 @@ export async function currentLogin(): Promise<Partial<Login> & { url: string }> 
   return {
     url,
     token: FAIRSLICE_TOKEN?.trim() || saved?.token,
-    ca: FAIRSLICE_CA ? await readText(FAIRSLICE_CA) : saved?.ca,
+    ca: FAIRSLICE_CA ? await certificateIn(FAIRSLICE_CA) : saved?.ca,
   };
 }
 

@@ -9,8 +9,9 @@ import type {
   Stored,
 } from '../model/api.ts';
 import type { Kind } from '../model/documents.ts';
+import { withJoined } from '../model/joining.ts';
 import { countOf } from '../model/kinds/slice.ts';
-import { formatAmounts, formatTime, parseAmounts, SECOND } from '../model/quantity.ts';
+import { formatAmount, formatAmounts, formatTime, inUnits, parseAmounts, SECOND } from '../model/quantity.ts';
 import { groupBy, plural, sum } from '../model/records.ts';
 import { type Cell, table } from './output.ts';
 
@@ -36,9 +37,9 @@ const COLUMNS: { [K in Kind]: Columns<K> } = {
   Topology: {
     header: ['HOSTS', 'RESOURCES', 'DRIVERS', 'NOTE'],
     row({ spec, status }) {
-      const { hosts, total } = new ZoneTree(spec);
+      const { hosts, total } = new ZoneTree(withJoined(spec, status.joined));
       return [
-        hosts.length,
+        status.joined ? `${hosts.length} (${status.joined.length} joined)` : hosts.length,
         formatAmounts(total),
         [...new Set(hosts.map(({ driver }) => driver))].join(', '),
         remark(status),
@@ -128,6 +129,21 @@ export const runnerTable = (runners: readonly RunnerInfo[]): string =>
       fromNow(heardAt),
     ]),
   );
+
+const amountsText = (amounts: Record<string, number>): string =>
+  Object.entries(amounts)
+    .map(([name, amount]) => formatAmount(name, amount / inUnits(name, 1)))
+    .join(', ');
+
+/** What the runners' monitors say of their machines. */
+export function monitorTable(runners: readonly RunnerInfo[]): string {
+  const rows = runners.flatMap(({ id, monitor }) =>
+    monitor
+      ? [[id, ...[monitor.maximum, monitor.free, monitor.load].map(amountsText), fromNow(monitor.measuredAt)]]
+      : [],
+  );
+  return rows.length > 0 ? `\n\n${table(['ID', 'MAXIMUM', 'FREE', 'LOAD', 'MEASURED'], rows)}` : '';
+}
 
 export function groupLines(groups: Record<string, GroupPlacement>): string[] {
   return Object.entries(groups).map(([group, { hosts, delayMs, availability }]) => {

@@ -1,4 +1,5 @@
 import type { CordonRequest, DrainRequest, HostInfo, HostsQuery, Occupancy } from '../model/hosts.ts';
+import type { JoinRequest, Membership } from '../model/joining.ts';
 import type { Connection } from './connection.ts';
 
 /** It may be left out where there is one pool. */
@@ -31,6 +32,16 @@ export class Hosts {
 
   uncordon(address: string, { pool }: InPool = {}): Promise<void> {
     return this.#order('uncordon', address, pool, {});
+  }
+
+  /** Removes a host that joined. */
+  async remove(address: string, { pool }: InPool = {}): Promise<void> {
+    await this.connection.call({ method: 'DELETE', path: pathOf(address), query: { pool } });
+  }
+
+  /** A machine's own call, with a join token or with the token that this gave it. */
+  join(body: JoinRequest): Promise<Membership> {
+    return this.connection.call({ method: 'POST', path: '/v1/join', body });
   }
 
   async #order(verb: string, address: string, pool: string | undefined, body: DrainRequest): Promise<void> {

@@ -1,4 +1,5 @@
 import { type Document, type Kind, OPERATOR_PREFIX, ofKind, titleOf } from '../model/documents.ts';
+import { type JoinedStatus, withJoined } from '../model/joining.ts';
 import type { ImageSpec } from '../model/kinds/image.ts';
 import { hasMember } from '../model/kinds/project.ts';
 import { LIMITS } from '../model/limits.ts';
@@ -16,6 +17,8 @@ export interface Surroundings {
   pools: readonly string[];
   /** A pool's tree, where it is at hand. */
   tree(pool: string): ZoneTree | undefined;
+  /** By pool, the machines that joined. A Topology that arrives keeps them. */
+  joined?: ReadonlyMap<string, readonly JoinedStatus[]>;
   /** Stored documents, other than topologies and slices, each with its pool spelled out. */
   documents: readonly Document[];
   /** False when checking files alone: then a name that they do not define may well be on the server. */
@@ -47,7 +50,9 @@ export class References {
     ];
     const named = <K extends Kind>(kind: K): [string, Document<K>][] =>
       ofKind(all, kind).map((document) => [document.metadata.name, document]);
-    this.#trees = new Map(named('Topology').map(([name, { spec }]) => [name, new ZoneTree(spec)]));
+    this.#trees = new Map(
+      named('Topology').map(([name, { spec }]) => [name, new ZoneTree(withJoined(spec, around.joined?.get(name)))]),
+    );
     this.#pools = [...new Set([...around.pools, ...this.#trees.keys()])];
     this.#projects = new Map(named('Project'));
     this.#policies = new Map(named('Policy'));

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { Document, Kind } from './documents.ts';
 import * as field from './fields.ts';
+import type { MachineInfo } from './hosts.ts';
+import type { JoinedStatus } from './joining.ts';
 import type { InstancePhase, Phase } from './ledger.ts';
 import { LIMITS } from './limits.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
@@ -135,6 +137,8 @@ export interface DocumentStatus {
   refused?: Reason;
   /** A change is stored and not yet decided. */
   pending?: true;
+  /** Of a Topology: the machines that joined its zones. */
+  joined?: JoinedStatus[];
   /** Of a Template: how many hosts it applies to, and what fails to expand there. */
   hosts?: number;
   /** How many of those there was no time to check. */
@@ -212,6 +216,8 @@ export const tokenRequest = z.strictObject({
   user: field.userName.optional(),
   pool: field.name.optional(),
   zone: field.address.optional(),
+  /** Makes a runner's token a join token. */
+  join: z.literal(true).optional(),
   expiresIn: field.duration.optional(),
 });
 
@@ -226,7 +232,15 @@ export type Principal =
       /** Further projects, where an ID token lists several. */
       others?: string[];
     }
-  | { role: 'runner'; pool: string; zone: string };
+  | {
+      role: 'runner';
+      pool: string;
+      zone: string;
+      /** A join token, which serves nothing. It gets each machine a token for a new host in the zone. */
+      joins?: true;
+      /** Such a machine's token. It serves for as long as the host is that machine's. */
+      joined?: true;
+    };
 
 export type TokenInfo = Principal & { id: string; expiresAt: string; revoked?: true };
 
@@ -252,4 +266,5 @@ export interface RunnerInfo {
   drivers: field.DriverName[];
   state: 'serving' | 'silent' | 'replaced';
   heardAt: string;
+  monitor?: MachineInfo;
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { evidence, sliceUid } from './attestation.ts';
 import * as field from './fields.ts';
+import { joinedHost } from './joining.ts';
 import { PHASES } from './ledger.ts';
 import { tally } from './usage.ts';
 
@@ -32,7 +33,13 @@ const usage = z.object({
 const principal = z.discriminatedUnion('role', [
   z.object({ role: z.literal('operator'), user: z.string() }),
   z.object({ role: z.enum(['manager', 'member']), user: z.string(), project: z.string() }),
-  z.object({ role: z.literal('runner'), pool: z.string(), zone: z.string() }),
+  z.object({
+    role: z.literal('runner'),
+    pool: z.string(),
+    zone: z.string(),
+    joins: z.literal(true).optional(),
+    joined: z.literal(true).optional(),
+  }),
 ]);
 
 const finished = z.looseObject({ phase: z.enum(PHASES), attempt: z.number() });
@@ -59,6 +66,7 @@ export const backupRecord = z.discriminatedUnion('type', [
   z.object({ type: z.literal('unreadable'), item: z.string() }),
   z.object({ type: z.literal('usage'), pool: field.name, accounts: z.array(usage) }),
   z.object({ type: z.literal('tally'), pool: field.name, tally }),
+  joinedHost.extend({ type: z.literal('joined'), pool: field.name }),
   z.object({
     type: z.literal('cordon'),
     pool: field.name,

@@ -35,6 +35,16 @@ export interface CordonInfo {
   since: string;
 }
 
+/** What a runner last reported of the machine that it runs on, in the units of `HostInfo.resources`. */
+export interface MachineInfo {
+  maximum: Record<string, number>;
+  /** What is offered and not leased. */
+  free: Record<string, number>;
+  /** What is in use, by anything. */
+  load: Record<string, number>;
+  measuredAt: string;
+}
+
 export interface HostInfo {
   address: string;
   state: HostState;
@@ -47,6 +57,8 @@ export interface HostInfo {
   /** When the last of them will have ended, unless it is renewed. */
   emptyBy?: string;
   cordon?: CordonInfo;
+  /** When its machine joined, where it did. */
+  joinedAt?: string;
 }
 
 /** An instance that holds room, and what will become of it. */

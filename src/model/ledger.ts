@@ -1,5 +1,6 @@
 import type { Evidence } from './attestation.ts';
 import type { DriverName } from './fields.ts';
+import type { JoinedHost } from './joining.ts';
 import type { PolicySpec } from './kinds/policy.ts';
 import type { ProjectSpec } from './kinds/project.ts';
 import type { SliceSpec } from './kinds/slice.ts';
@@ -207,6 +208,7 @@ export type Change =
   | { type: 'runner'; id: string; runner?: RunnerRecord }
   | { type: 'gate'; project?: string; gate?: Gate }
   | { type: 'cordon'; address: string; cordon?: Cordon }
+  | { type: 'joined'; address: string; joined?: JoinedHost }
   | { type: 'account'; account: Account }
   | { type: 'slice'; slice: SliceRecord; evidence?: Evidence[] };
 

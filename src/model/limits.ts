@@ -13,6 +13,7 @@ export const LIMITS = {
   addressLength: 255,
   textLength: 4096,
   hostsPerPool: 200_000,
+  joinedHosts: 2000,
   zoneDepth: 16,
   linksPerPool: 10_000,
   resourceNames: 16,

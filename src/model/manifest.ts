@@ -126,7 +126,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
   templates: {
     memoryMiB: 1024,
     timeoutSeconds: 60,
-    tables: { documents: ['get', 'getMany', 'query', 'due', 'put', 'update'], chunks: PACKING },
+    tables: { documents: ['get', 'getMany', 'query', 'due', 'put', 'update'], ledger: ['get'], chunks: PACKING },
   },
   ...(mapValues(TASKS, functionFor) as Record<TaskName, FunctionEntry>),
   lease: { memoryMiB: 256, timeoutSeconds: 10, tables: { documents: ['get'] }, hints: ['placement'] },

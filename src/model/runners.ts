@@ -39,12 +39,18 @@ export const MOST_STATEMENTS = 10_000;
 
 const report = z.object({ number: counter, statements: z.array(statement).max(MOST_STATEMENTS) });
 
+const amounts = field.recordOf(field.resourceName, z.number().min(0), LIMITS.resourceNames);
+
+/** The resource monitor's three vectors, and how long before the call they were measured. */
+const vectors = z.object({ maximum: amounts, free: amounts, load: amounts, ageMs: counter.max(1e12) });
+
 export const syncRequest = z.object({
   epoch: counter,
   cursor: counter,
   report: report.optional(),
   /** It holds instances with roles. */
   hasRoles: z.boolean().optional(),
+  monitor: vectors.optional(),
   logs: z
     .array(z.object({ id: z.string().max(128), text: z.string().max(LIMITS.logBytes) }))
     .max(8)
@@ -53,6 +59,7 @@ export const syncRequest = z.object({
 
 export type Registration = z.infer<typeof registration>;
 export type Statement = z.infer<typeof statement>;
+export type Vectors = z.infer<typeof vectors>;
 export type Report = z.infer<typeof report>;
 export type SyncRequest = z.infer<typeof syncRequest>;
 

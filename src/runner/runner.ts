@@ -3,15 +3,16 @@ import { ApiError } from '../client/connection.ts';
 import { peekTickets, type Verified, type Verifier } from '../core/tickets/jws.ts';
 import type { Clock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
-import { HOUR, SECOND } from '../model/quantity.ts';
+import { type Amounts, HOUR, SECOND } from '../model/quantity.ts';
 import { messageOf } from '../model/records.ts';
-import type { HostFiles, SyncResponse } from '../model/runners.ts';
+import type { HostFiles, SyncResponse, Vectors } from '../model/runners.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import { Admission } from './admission.ts';
 import { Alarm } from './alarm.ts';
 import { type Identity, JOURNAL_VERSION, type Journal, type Lease } from './journal.ts';
 import { type Drivers, LeaseKeeper } from './leases.ts';
 import { type LogAnswer, readLogs } from './logs.ts';
+import { type Aged, freeOf } from './monitor.ts';
 import { callEveryMs } from './roles.ts';
 
 export interface RunnerOptions {
@@ -27,6 +28,10 @@ export interface RunnerOptions {
   verifierFor(keys: PublicKey[]): Verifier;
   writeFiles(files: HostFiles[]): Promise<void>;
   say(message: string): void;
+  /** A new measurement of the machine, if there is one. */
+  measure?(): Aged | undefined;
+  /** What the machine offers, where that is not all that it has. */
+  offered?: Amounts;
   /** Between looks at running instances. */
   watchEveryMs?: number;
 }
@@ -174,6 +179,7 @@ export class Runner {
       cursor: this.#keeper.identity.cursor,
       report,
       logs: this.#logs,
+      monitor: this.#vectors(),
       hasRoles: Number.isFinite(this.#heartbeatMs()) || undefined,
     });
     this.#keeper.roles.answered(sentAt);
@@ -188,6 +194,14 @@ export class Runner {
     this.#logs = await readLogs(this.options.drivers, response.logRequests);
     await this.#refreshFiles(response.filesVersion);
     return response;
+  }
+
+  #vectors(): Vectors | undefined {
+    const { measure, offered } = this.options;
+    const measured = measure?.();
+    return (
+      measured && { ...measured, free: freeOf(offered ?? measured.maximum, this.#keeper.active(), this.#keeper.now()) }
+    );
   }
 
   async #takeOrders({ orders, cursor, now }: SyncResponse, offsetMs: number): Promise<void> {

@@ -39,6 +39,9 @@ import {
   type Service,
 } from './wire.ts';
 
+/** What runners report in each call, which makes their items as large as real ones. */
+const LARGE_MACHINE = { cpu: 256_000, memory: 2 ** 41, disk: 2 ** 45, gpu: 8000 };
+
 /** One request of one function to AWS, in IAM's terms. */
 export interface Call extends Request {
   by: FunctionName | 'deployer';
@@ -138,6 +141,7 @@ export class Account {
       drivers: { simulated: new SimulatedDriver() },
       zone,
       machine: zone,
+      measure: () => ({ maximum: LARGE_MACHINE, load: LARGE_MACHINE, ageMs: 0 }),
       clock,
       randomId,
       verifierFor: (keys) => (jws) => clock.hold(verifierFor(keys)(jws)),

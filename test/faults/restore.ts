@@ -55,6 +55,11 @@ export async function rehearseRestore(world, weather, records) {
       ofType('entry').every(({ seq }, i) => seq === i + 1),
       () => "a backup has a gap in the ledger's history",
     );
+    const joined = found.flatMap(({ status }) => status.joined ?? []);
+    world.expect(
+      ofType('joined').every(({ zone, host }) => joined.some((each) => isDeepStrictEqual(each, { zone, host }))),
+      () => `a restore gave the joined hosts ${JSON.stringify(joined)}`,
+    );
     const statesOf = (gates) => new Map(gates.map(({ project, state, since }) => [project, [state, since]]));
     const { gates } = ofType('gate').length > 0 ? await insist(() => client.queue({ limit: 0 })) : { gates: [] };
     world.expect(

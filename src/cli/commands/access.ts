@@ -3,23 +3,34 @@ import { type Principal, ROLES, type TokenRequest } from '../../model/api.ts';
 import * as field from '../../model/fields.ts';
 import { valid } from '../arguments.ts';
 import { BadInput } from '../exit.ts';
-import { clientFor, connect, type Login, loginPath, saveLogin, serverUrl } from '../login.ts';
+import { joinCommand } from '../join-flags.ts';
+import { clientFor, connect, currentLogin, type Login, loginPath, saveLogin, serverUrl } from '../login.ts';
 import { note, print, table } from '../output.ts';
 import { readText } from '../text-files.ts';
 import { fromNow } from '../views.ts';
 
 function holderOf(principal: Principal): string {
-  if (principal.role === 'runner') return `${principal.zone ? `zone ${principal.zone} of ` : ''}pool ${principal.pool}`;
+  if (principal.role === 'runner') {
+    const { joins, joined, zone, pool } = principal;
+    return `${joins ? 'joining ' : ''}${zone ? `${joined ? 'host' : 'zone'} ${zone} of ` : ''}pool ${pool}`;
+  }
   return principal.role === 'operator' ? principal.user : `${principal.user} in ${principal.project}`;
 }
 
 async function create(options: TokenRequest, command: Command): Promise<void> {
-  const created = await (await connect()).createToken({
+  const server = await currentLogin();
+  const created = await clientFor(server).createToken({
     ...options,
-    role: options.role ?? (options.zone === undefined ? 'member' : 'runner'),
+    role: options.role ?? (options.zone === undefined && !options.join ? 'member' : 'runner'),
   });
   note(`Token ${created.id}: ${created.role}, ${holderOf(created)}, until ${created.expiresAt}. It is shown only now.`);
-  print(command, created, () => created.token);
+  if (!options.join) return print(command, created, () => created.token);
+  const { isLoopback } = await import('../../local/gateway.ts');
+  if (isLoopback(new URL(server.url).hostname))
+    note(`Only this machine reaches ${server.url}. For others, run up with --host and TLS, and log in by its name.`);
+  note('Run this on each machine that is to join:');
+  const pasted = joinCommand({ ...server, token: created.token });
+  print(command, { ...created, command: pasted }, () => pasted);
 }
 
 async function list(_options: unknown, command: Command): Promise<void> {
@@ -85,7 +96,8 @@ export function addAccessCommands(program: Command): void {
     .option('--user <name>', 'of a member, manager or operator')
     .option('--zone <address>', 'of a runner; left out, the whole pool')
     .option('--pool <name>', 'of a runner, where there are several pools')
-    .option('--expires-in <time>', '90d by default, and 365d for a runner')
+    .option('--join', 'a token with which machines join the zone as hosts; prints the command to run on them')
+    .option('--expires-in <time>', '90d by default, 365d for a runner, and 7d for joining')
     .action(create);
   token.command('list').description('list the tokens that you may revoke').action(list);
   token

@@ -2,12 +2,15 @@ import type { Command } from 'commander';
 import { ApiError } from '../../client/connection.ts';
 import type { ChangeResult, Stored } from '../../model/api.ts';
 import { KINDS } from '../../model/documents.ts';
-import { filesOption, isRunners, kindArgument, projectOption } from '../arguments.ts';
+import * as field from '../../model/fields.ts';
+import type { JoinedStatus } from '../../model/joining.ts';
+import { filesOption, isRunners, kindArgument, projectOption, valid } from '../arguments.ts';
 import { readDocuments } from '../document-files.ts';
 import { BadInput, EXIT } from '../exit.ts';
+import { joinedTable } from '../host-views.ts';
 import { connect } from '../login.ts';
 import { note, print, wantsJson } from '../output.ts';
-import { documentTable, instanceTable, runnerTable } from '../views.ts';
+import { documentTable, instanceTable, monitorTable, runnerTable } from '../views.ts';
 import { toYaml } from '../yaml.ts';
 
 const WORDING: Partial<Record<ChangeResult['outcome'], string>> = {
@@ -24,8 +27,14 @@ function setExitCode(results: readonly ChangeResult[]): void {
   if (results.some(({ outcome }) => outcome === 'rejected')) process.exitCode = EXIT.no;
 }
 
+/** None, where the server cannot say: the files' own faults are then the ones to show. */
+const joinedOf = (pool: string): Promise<JoinedStatus[]> =>
+  connect()
+    .then(async (client) => (await client.get('Topology', pool)).status.joined ?? [])
+    .catch(() => []);
+
 async function apply({ file, project }: { file: string[]; project?: string }, command: Command): Promise<void> {
-  const { documents, locate } = await readDocuments(file);
+  const { documents, locate } = await readDocuments(file, joinedOf);
   const stray = documents.findIndex(
     ({ metadata }) => project !== undefined && (metadata.project ?? project) !== project,
   );
@@ -57,7 +66,7 @@ async function get(
   const client = await connect();
   if (kind === undefined) {
     const items = (await client.listRunners()).filter(({ id }) => (name ?? id) === id);
-    print(command, { items }, () => runnerTable(items));
+    print(command, { items }, () => runnerTable(items) + monitorTable(items));
   } else if (name === undefined) {
     const items = await client.list(kind, options);
     if (items.length === 0) note(`There are no ${KINDS[kind].plural}.`);
@@ -72,14 +81,27 @@ async function get(
     const document: Stored = await client.get(kind, name, options);
     const details =
       document.kind === 'Slice' && document.status.instances.length > 0 ? [instanceTable(document.status)] : [];
+    if (document.status.joined) details.push(joinedTable(document.status.joined));
     print(command, document, () =>
       options.yaml ? toYaml(document) : [documentTable(kind, [document]), ...details].join('\n\n'),
     );
   }
 }
 
-async function remove(word: string, name: string, options: { project?: string }, command: Command): Promise<void> {
+async function removeHost(name: string, { pool }: { pool?: string }, command: Command): Promise<void> {
+  const address = valid(field.address, name, 'the address');
+  await (await connect()).hosts.remove(address, { pool });
+  print(command, { address }, () => `host ${address} deleted`);
+}
+
+async function remove(
+  word: string,
+  name: string,
+  options: { project?: string; pool?: string },
+  command: Command,
+): Promise<void> {
   if (name === '') throw new BadInput('the name is empty');
+  if (/^hosts?$/i.test(word)) return removeHost(name, options, command);
   const kind = isRunners(word) ? undefined : kindArgument(word);
   const client = await connect();
   if (kind === undefined) return print(command, await client.deleteRunner(name), () => `runner ${name} deleted`);
@@ -108,9 +130,10 @@ export function addDocumentCommands(program: Command): void {
     .action(get);
   program
     .command('delete')
-    .description('end a slice, or remove another document or a runner')
+    .description('end a slice, or remove another document, a runner or a host that joined')
     .argument('<kind>')
     .argument('<name>')
     .addOption(projectOption())
+    .option('--pool <name>', 'of a host, where there are several')
     .action(remove);
 }

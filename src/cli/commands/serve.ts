@@ -1,15 +1,19 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { statSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
+import type { Client } from '../../client/client.ts';
 import type { Log, LogFields } from '../../control/ports.ts';
 import type { Listener } from '../../local/gateway.ts';
 import type { MessageFault } from '../../local/queues.ts';
 import * as field from '../../model/fields.ts';
+import type { Amounts } from '../../model/quantity.ts';
 import { messageOf } from '../../model/records.ts';
 import { valid } from '../arguments.ts';
 import { BadInput, EXIT } from '../exit.ts';
+import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join-flags.ts';
 import { clientFor, currentLogin, type Login, loginPath, savedLogin, saveLogin, statePath } from '../login.ts';
 import { addOidcFlags, type OidcFlags, oidcFrom } from '../oidc-flags.ts';
 import { note, print } from '../output.ts';
@@ -119,17 +123,54 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-async function runner(options: { zone: string; pool?: string; data?: string }): Promise<void> {
-  const zone = valid(field.address, options.zone, '--zone');
-  const pool = valid(field.name.optional(), options.pool, '--pool');
+interface RunnerFlags extends JoinFlags {
+  zone?: string;
+  pool?: string;
+  data?: string;
+}
+
+/** What a runner serves, and from which folder. */
+interface Post {
+  folder: string;
+  client: Client;
+  zone: string;
+  pool?: string;
+  offered?: Amounts;
+}
+
+const folderFor = ({ data }: RunnerFlags, url: string, name: string): string =>
+  resolve(data ?? statePath('runners', encodeURIComponent(new URL(url).host), name));
+
+async function postOfZone(flags: RunnerFlags): Promise<Post> {
+  const zone = valid(field.address, flags.zone, '--zone');
+  const pool = valid(field.name.optional(), flags.pool, '--pool');
   const login = await currentLogin();
-  const folder =
-    options.data ?? statePath('runners', encodeURIComponent(new URL(login.url).host), pool ? `${zone}@${pool}` : zone);
+  return { folder: folderFor(flags, login.url, pool ? `${zone}@${pool}` : zone), client: clientFor(login), zone, pool };
+}
+
+async function postOfMachine(flags: RunnerFlags): Promise<Post> {
+  if (flags.pool !== undefined) throw new BadInput('--pool goes with --zone; a join token names its pool');
+  const name = hostNameFrom(flags);
+  const login = await currentLogin();
+  const folder = folderFor(flags, login.url, `@${name}`);
+  const [{ Monitor }, { joinPool }] = await Promise.all([
+    import('../../runner/monitor.ts'),
+    import('../../runner/membership.ts'),
+  ]);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const machine = machineFrom(flags, (await new Monitor(folder).measure()).maximum);
+  const withToken = (token = login.token): Client => clientFor({ ...login, token });
+  const { pool, address, token, offered } = await joinPool(folder, { machine, clientFor: withToken, say: stamped });
+  return { folder, client: withToken(token), zone: address, pool, offered };
+}
+
+async function runner(flags: RunnerFlags): Promise<void> {
+  const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
-  const site = await openSite(resolve(folder), { client: clientFor(login), zone, pool, say: stamped });
+  const site = await openSite(folder, { ...post, say: stamped });
   void interrupted().then(() => site.runner.stop());
   if ((await site.serve()) === 'stopped') return note(`Stopped. ${LEASES_GO_ON}`);
-  note(`Another runner now holds zone ${zone}, and this one has no leases left.`);
+  note(`Another runner now holds zone ${post.zone}, and this one has no leases left.`);
   process.exitCode = EXIT.no;
 }
 
@@ -151,11 +192,12 @@ export function addServeCommands(program: Command): void {
     )
     .action(up);
   addOidcFlags(upCommand);
-  program
+  const runnerCommand = program
     .command('runner')
-    .description('serve a zone from this machine')
-    .requiredOption('--zone <address>', 'such as padua, or one host: padua.r1.h1')
+    .description('serve a zone from this machine or, with a join token, add this machine as a host')
+    .option('--zone <address>', 'such as padua, or one host: padua.r1.h1')
     .option('--pool <name>', 'where there are several, and the token does not say')
     .option('--data <folder>', 'where it keeps its journal and logs; by default under ~/.local/state/fairslice')
     .action(runner);
+  addJoinFlags(runnerCommand);
 }

@@ -4,6 +4,7 @@ import { type PastUse, pastUsage } from '../../core/usage/past.ts';
 import { ZoneTree } from '../../core/zones/tree.ts';
 import type { DecimalMark } from '../../import/inventory.ts';
 import { readUsageTable, type UsageOptions } from '../../import/usage-table.ts';
+import { withJoined } from '../../model/joining.ts';
 import { policyOf } from '../../model/kinds/policy.ts';
 import { DAY } from '../../model/quantity.ts';
 import { canonical, must, plural } from '../../model/records.ts';
@@ -48,9 +49,12 @@ async function importFile(path: string, { replace, decimalMark }: ImportFlags, c
   const pool = must(shares.pool, 'pool');
   const [topology, policies] = await Promise.all([client.get('Topology', pool), client.list('Policy')]);
   const policy = policyOf(policies.find(({ metadata }) => metadata.name === pool)?.spec);
-  const all = pastUsage(uses, policy, new ZoneTree(topology.spec).total, Date.now()).filter(
-    ({ project }) => project === (scope.project ?? project),
-  );
+  const all = pastUsage(
+    uses,
+    policy,
+    new ZoneTree(withJoined(topology.spec, topology.status.joined)).total,
+    Date.now(),
+  ).filter(({ project }) => project === (scope.project ?? project));
   const known = new Set(shares.projects.map(({ project }) => project));
   const accounts = all.filter(({ project }) => known.has(project));
   const skipped = [...new Set(all.map(({ project }) => project))].filter((project) => !known.has(project));

@@ -57,6 +57,7 @@ export const mayActFor = (principal: Principal, owner: string | undefined): bool
 export function requireZone(principal: Principal, pool: string, zone: string): void {
   if (principal.role === 'operator') return;
   if (principal.role !== 'runner') throw forbidden('serving a zone takes a runner token');
+  if (principal.joins) throw forbidden('a join token serves no zone; leave out --zone, and this machine joins it');
   if (principal.pool !== pool || !isWithin(zone, principal.zone)) {
     throw forbidden(
       `this token is for zone ${principal.zone || '(all)'} of ${principal.pool}, not ${zone || '(all)'} of ${pool}`,

@@ -10,7 +10,7 @@ const FIELDS = {
   operator: ['user'],
   manager: ['project', 'user'],
   member: ['project', 'user'],
-  runner: ['pool', 'zone'],
+  runner: ['pool', 'zone', 'join'],
 };
 
 const manages = (caller: Principal, holder: Principal): boolean =>
@@ -25,7 +25,12 @@ async function principalFor(
   const stray = Object.keys(fields).find((field) => !FIELDS[role].includes(field));
   if (stray) throw badRequest(`${stray} does not go with the role ${role}`);
   if (role === 'operator') return { role, user: fields.user ?? 'admin' };
-  if (role === 'runner') return { role, ...(await resolveZone(call, fields.pool, fields.zone ?? '')) };
+  if (role === 'runner') {
+    const { pool, zone } = await resolveZone(call, fields.pool, fields.zone ?? '');
+    if (fields.join && (await call.trees.of(call.services.store, pool))?.host(zone))
+      throw badRequest(`${zone} is a host; machines join a zone`);
+    return { role, pool, zone, joins: fields.join };
+  }
   const { user, project = projectOf(call.principal) } = fields;
   if (user === undefined || project === undefined) throw badRequest(`a ${role}'s token needs a project and a user`);
   requireProject(call.principal, project);
@@ -35,7 +40,7 @@ async function principalFor(
 export async function createToken(call: Call): Promise<ApiResponse> {
   const request = bodyOf(call, tokenRequest);
   const principal = await principalFor(call, request);
-  const lifetime = request.expiresIn ?? (principal.role === 'runner' ? '365d' : '90d');
+  const lifetime = request.expiresIn ?? (request.join ? '7d' : principal.role === 'runner' ? '365d' : '90d');
   const projectUid =
     'project' in principal
       ? await requireMembership(call.services.store, principal.project, principal.user)

@@ -21,6 +21,8 @@ export interface TokenItem extends Key, Due {
 export const TOKENS = 'token';
 export const tokenKey = (id: string): Key => ({ pk: TOKENS, sk: id });
 
+export const tokenText = (id: string, secret: string): string => `fs_${id}_${secret}`;
+
 /** For so long after it expires, a token is refused as expired and not as unknown. */
 const REMEMBERED_MS = 30 * DAY;
 
@@ -63,7 +65,7 @@ export async function issueToken(
     projectUid,
     expiresAt: clock.now() + lifetimeMs,
   });
-  return { token: `fs_${id}_${secret}`, ...describeToken(item) };
+  return { token: tokenText(id, secret), ...describeToken(item) };
 }
 
 /** Returns the project's uid. */

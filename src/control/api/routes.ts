@@ -9,9 +9,10 @@ import { readBackup } from '../operations/backup.ts';
 import { checkHealth } from '../operations/health.ts';
 import { restoreRecords } from '../operations/restore.ts';
 import { explainSlice, redeemTicket, renewSlice } from '../placement/commands.ts';
-import { cordonHosts, drainHosts, listHosts, readOccupancy, uncordonHosts } from '../placement/hosts.ts';
+import { cordonHosts, drainHosts, listHosts, readOccupancy, removeHost, uncordonHosts } from '../placement/hosts.ts';
 import { readCalendar, readOffers } from '../placement/offers.ts';
 import { changeQueue, readQueue } from '../queue/routes.ts';
+import { joinMachine } from '../runners/joining.ts';
 import { sliceLogs } from '../runners/logs.ts';
 import { listRunners, registerRunner, retireRunner } from '../runners/registry.ts';
 import { syncRunner } from '../runners/sync.ts';
@@ -54,6 +55,8 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/queue/drain': (call) => changeQueue(call, 'drain'),
   'GET /v1/hosts': listHosts,
   'GET /v1/hosts/:address': readOccupancy,
+  'DELETE /v1/hosts/:address': removeHost,
+  'POST /v1/join': joinMachine,
   'POST /v1/hosts/:address/cordon': cordonHosts,
   'POST /v1/hosts/:address/drain': drainHosts,
   'POST /v1/hosts/:address/uncordon': uncordonHosts,

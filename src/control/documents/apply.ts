@@ -1,12 +1,21 @@
 import { References } from '../../core/references.ts';
 import type { ZoneTree } from '../../core/zones/tree.ts';
 import { type ApiResponse, applyRequest, DOCUMENTS_PER_REQUEST, isUnsettled, type Principal } from '../../model/api.ts';
-import { type Document, findRepeats, type Kind, kindEntry, parseDocuments, titleOf } from '../../model/documents.ts';
+import {
+  type Document,
+  findRepeats,
+  type Kind,
+  kindEntry,
+  ofKind,
+  parseDocuments,
+  titleOf,
+} from '../../model/documents.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { DocumentProblem, Reason } from '../../model/problems.ts';
 import { isMap, plural } from '../../model/records.ts';
 import { mayActFor, ownerName, projectOf, requireProject, requireWriter } from '../access/rights.ts';
 import { badRequest, type Call, checked, Denied, forbidden, ok, okUnless, parseJson } from '../api/call.ts';
+import { readJoined } from '../ledger/copies.ts';
 import { inParallel } from '../storage/items.ts';
 import { type DocumentItem, documentKey, itemsInForce, toDocument } from './items.ts';
 import { isLive, type Proposal, proposeInOrder, waiting } from './propose.ts';
@@ -60,8 +69,10 @@ async function referencesOf({ services: { store }, trees }: Call, documents: rea
   });
   const loaded = new Map<string, ZoneTree | undefined>();
   const pools = topologies.map(({ item }) => item.name);
+  const arriving = ofKind(documents, 'Topology').map(({ metadata }) => metadata.name);
   const references = new References(documents, {
     pools,
+    joined: new Map(await inParallel(arriving, async (pool) => [pool, await readJoined(store, pool)] as const)),
     tree: (pool) => loaded.get(pool),
     documents: stored,
     complete: true,

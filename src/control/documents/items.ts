@@ -1,9 +1,11 @@
 import { ZoneTree } from '../../core/zones/tree.ts';
 import { API_VERSION, type Document, type Kind, type SpecOf } from '../../model/documents.ts';
+import { withJoined } from '../../model/joining.ts';
 import { isOver, type Phase } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
+import { readJoined } from '../ledger/copies.ts';
 import type { Due, Key, Store } from '../ports.ts';
-import { inParallel, queryAll } from '../storage/items.ts';
+import { inParallel, queryAll, sha256 } from '../storage/items.ts';
 import { type Packed, unpack } from '../storage/packed.ts';
 
 export interface DocumentName {
@@ -118,17 +120,19 @@ export async function specsInForce<K extends Kind>(
   return new Map(documents.map(({ metadata, spec }) => [metadata.name, spec as SpecOf<K>]));
 }
 
-/** Keeps each pool's tree between invocations, since a large one takes a second to build. */
+/** Keeps each pool's tree, with the hosts that joined, between invocations, since a large one takes a second to build. */
 export class Trees {
   readonly #cache = new Map<string, { digest: string; tree: ZoneTree }>();
 
   async of(store: Store, pool: string): Promise<ZoneTree | undefined> {
     const version = inForce(await getItem(store, { kind: 'Topology', name: pool }));
     if (!version) return undefined;
+    const joined = await readJoined(store, pool);
+    const digest = version.digest + sha256(JSON.stringify(joined));
     const cached = this.#cache.get(pool);
-    if (cached?.digest === version.digest) return cached.tree;
-    const tree = new ZoneTree((await unpack<Body<'Topology'>>(store, version.body)).spec);
-    this.#cache.set(pool, { digest: version.digest, tree });
+    if (cached?.digest === digest) return cached.tree;
+    const tree = new ZoneTree(withJoined((await unpack<Body<'Topology'>>(store, version.body)).spec, joined));
+    this.#cache.set(pool, { digest, tree });
     return tree;
   }
 }

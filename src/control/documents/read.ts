@@ -5,6 +5,7 @@ import * as field from '../../model/fields.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { ownerName, projectOf, reaches, requireReader } from '../access/rights.ts';
 import { badRequest, type Call, checked, notFound, ok } from '../api/call.ts';
+import { readJoined } from '../ledger/copies.ts';
 import type { Store } from '../ports.ts';
 import { queryAll } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
@@ -49,8 +50,10 @@ async function view({ services: { store }, principal }: Call, item: DocumentItem
     item.kind === 'Slice'
       ? await sliceStatus(store, item)
       : item.status && (await unpack<DocumentStatus>(store, item.status));
+  const joined = item.kind === 'Topology' ? await readJoined(store, item.name) : [];
   const status = {
     ...projected,
+    joined: joined.length > 0 ? joined.map(({ zone, host }) => ({ zone, host })) : undefined,
     tickets:
       item.tickets && item.owner === ownerName(principal) ? await unpack<string[]>(store, item.tickets) : undefined,
     refused: wasRejected(item) ? undefined : item.refusal,

@@ -22,6 +22,8 @@ export class Replica {
   gatedIn: number | undefined;
   /** The same, of a cordon. */
   cordonedIn: number | undefined;
+  /** The same, of a joined host. */
+  joinedIn: number | undefined;
   #tail = { entries: 0, bytes: 0 };
 
   constructor(readonly pool: Pool) {}
@@ -41,6 +43,7 @@ export class Replica {
     this.head = headOf(entry);
     if (entry.changes.some(({ type }) => type === 'gate')) this.gatedIn = entry.seq;
     if (entry.changes.some(({ type }) => type === 'cordon')) this.cordonedIn = entry.seq;
+    if (entry.changes.some(({ type }) => type === 'joined')) this.joinedIn = entry.seq;
     this.#tail.entries++;
     this.#tail.bytes += entry.bytes;
   }

@@ -132,6 +132,13 @@ function gateSection(store: Store, pool: Pool, state: Gate['state']): [string, S
   return [`${state}#${pool.name}`, read];
 }
 
+function joinedSection(store: Store, pool: Pool): [string, Section] {
+  const read: Section = async () => ({
+    items: (await readCopy(store, pool, 'joined')).map((joined) => ({ type: 'joined', pool: pool.name, ...joined })),
+  });
+  return [`joined#${pool.name}`, read];
+}
+
 function cordonSection(store: Store, pool: Pool): [string, Section] {
   const read: Section = async () => ({
     items: (await readCopy(store, pool, 'cordons')).map((cordon) => ({ type: 'cordon', pool: pool.name, ...cordon })),
@@ -175,6 +182,7 @@ async function sectionsOf(services: Services): Promise<Map<string, Section>> {
     );
   return new Map([
     ...KIND_NAMES.filter((kind) => kind !== 'Slice').map((kind) => documentSection(store, kind)),
+    ...pools.map((pool) => joinedSection(store, pool)),
     // Usage comes before slices, so that the restored queue is served in the right order.
     ...pools.flatMap((pool) => [usageSection(services, pool), tallySection(services, pool)]),
     ...pools.map((pool) => cordonSection(store, pool)),

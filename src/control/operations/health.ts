@@ -1,5 +1,6 @@
 import type { ApiResponse, DocumentStatus, Finding, Health } from '../../model/api.ts';
 import { KIND_NAMES, kindEntry } from '../../model/documents.ts';
+import { addressOf } from '../../model/joining.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { TASK_NAMES, type TaskName } from '../../model/manifest.ts';
 import { formatInstant, formatTime, MINUTE, SECOND } from '../../model/quantity.ts';
@@ -117,8 +118,11 @@ async function runners(call: Call, pool: Pool): Promise<Outcome> {
     .filter((item) => item.silent)
     .map(({ sk, zone, heardAt }) => `runner ${sk} of ${zone || 'the pool'} was last heard ${age(call, heardAt)} ago`);
   const hosts = (await call.trees.of(store, pool.name))?.hosts ?? [];
+  const joined = new Set((await readCopy(store, pool, 'joined')).map(addressOf));
+  const reaches = (zone: string, address: string): boolean =>
+    joined.has(address) ? zone === address : isWithin(address, zone);
   const unserved = hosts.filter(
-    (host) => !holders.some(({ zone, drivers }) => drivers.includes(host.driver) && isWithin(host.address, zone)),
+    (host) => !holders.some(({ zone, drivers }) => drivers.includes(host.driver) && reaches(zone, host.address)),
   );
   const [first] = unserved;
   const faults = [

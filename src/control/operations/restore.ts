@@ -90,6 +90,10 @@ async function keep(call: Call, record: BackupRecord): Promise<boolean> {
   switch (record.type) {
     case 'usage':
       return (await ask(call, record.pool, { action: 'adopt', accounts: record.accounts })) !== undefined;
+    case 'joined': {
+      const { type: _, pool, ...joined } = record;
+      return (await ask(call, pool, { action: 'join', joined })) !== undefined;
+    }
     case 'cordon': {
       const { type: _, pool, ...cordon } = record;
       return (await ask(call, pool, { action: 'cordon', cordon })) !== undefined;

@@ -57,3 +57,9 @@ export async function uncordonHosts(call: Call): Promise<ApiResponse> {
   const address = addressOf(call);
   return order(call, address, { action: 'uncordon', address });
 }
+
+export async function removeHost(call: Call): Promise<ApiResponse> {
+  requireOperator(call.principal, 'remove hosts');
+  // The tree is not asked: when the request is repeated, the host may be gone already.
+  return order(call, '', { action: 'remove-host', address: addressOf(call) });
+}

@@ -1,7 +1,7 @@
 import { nextLookAt, silentAfterMs } from '../../core/scheduler/runners.ts';
 import { findKind, kindEntry } from '../../model/documents.ts';
 import type { Change, Receipt } from '../../model/ledger.ts';
-import type { DocumentItem } from '../documents/items.ts';
+import { type DocumentItem, documentKey } from '../documents/items.ts';
 import { writeCopy } from '../ledger/copies.ts';
 import type { Replica } from '../ledger/replica.ts';
 import type { Services } from '../ports.ts';
@@ -21,6 +21,15 @@ async function decideDocument(services: Services, pool: string, receipt: Receipt
   if (next) await sendHint(services, next, { pool, inputs: [{ source: 'document', ...keyOf(receipt) }] });
 }
 
+/** Publishes the hosts that joined, and has the templates checked against them. A Topology that is due already will be. */
+async function publishJoined(services: Services, { pool, state, head }: Replica): Promise<void> {
+  await writeCopy(services, pool, 'joined', [...state.joined.values()], head.seq);
+  const key = documentKey({ kind: 'Topology', name: pool.name });
+  const due = dueFor('templates', pool.name, services.clock.now());
+  if (await services.store.update<DocumentItem>('documents', key, due, { pk: key.pk, dueIn: undefined }))
+    await sendHint(services, 'templates', { pool: pool.name, inputs: [{ source: 'document', ...key }] });
+}
+
 /**
  * Writes the verdicts of the newest entry to their items, and clears the due marks. No entry is appended
  * before this is done for the one before. So an item that is still marked has not been consumed, and
@@ -33,6 +42,7 @@ export async function deliverReceipts(services: Services, replica: Replica): Pro
   if (replica.gatedIn === seq) await writeCopy(services, replica.pool, 'gates', [...replica.state.gates.values()], seq);
   if (replica.cordonedIn === seq)
     await writeCopy(services, replica.pool, 'cordons', [...replica.state.cordons.values()], seq);
+  if (replica.joinedIn === seq) await publishJoined(services, replica);
   await inParallel(receipts, async (receipt) => {
     const { source, refusal, endsAt, adopted } = receipt;
     if (source === 'document') await decideDocument(services, replica.pool.name, receipt);
@@ -54,6 +64,8 @@ export async function answerRunner(
   const decided = hasNews(item) ? { decided: generation, decidedIn: head.seq } : undefined;
   const standing = {
     report: undefined,
+    // The pool dismisses a runner that is not, or no longer, that of a joined host's machine.
+    ...(!runner && item.owner !== state.joined.get(item.zone)?.owner && { retired: true as const }),
     silent: runner?.silence ? (true as const) : undefined,
     replacedIn: runner?.replaced && head.seq,
     callWithinMs: Math.floor(silentAfterMs(state.policy) / 3),

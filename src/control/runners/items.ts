@@ -1,6 +1,6 @@
 import type { DriverName } from '../../model/fields.ts';
 import { DAY } from '../../model/quantity.ts';
-import type { Order } from '../../model/runners.ts';
+import type { Order, Vectors } from '../../model/runners.ts';
 import { type Pool, partitionOf } from '../ledger/pools.ts';
 import type { Due, Key, Services } from '../ports.ts';
 import { expiring, padded } from '../storage/items.ts';
@@ -14,6 +14,9 @@ export interface RunnerItem extends Key, Due {
   zone: string;
   drivers: DriverName[];
   machine: string;
+  /** Of a machine that joined: the id of its token. */
+  owner?: string;
+  monitor?: Omit<Vectors, 'ageMs'> & { at: number };
   /** Rises with each start. Calls from an earlier one are refused. */
   epoch: number;
   /** Rises with each write by `api`, so that two calls cannot overwrite each other. */

@@ -1,23 +1,35 @@
 import type { ApiResponse, RunnerInfo } from '../../model/api.ts';
-import { formatInstant } from '../../model/quantity.ts';
+import type { MachineInfo } from '../../model/hosts.ts';
+import { formatInstant, inUnits } from '../../model/quantity.ts';
+import { mapValues } from '../../model/records.ts';
 import { type Registered, registration, runnerId } from '../../model/runners.ts';
 import { requireOperator, requireZone } from '../access/rights.ts';
-import { bodyOf, type Call, checked, Denied, notFound, ok } from '../api/call.ts';
+import { bodyOf, type Call, checked, Denied, forbidden, notFound, ok } from '../api/call.ts';
 import { getPool } from '../ledger/pools.ts';
 import type { Services } from '../ports.ts';
 import { dueFor, keyOf, queryAll, sendHint } from '../storage/items.ts';
 import { RUNNERS, type RunnerItem, runnerKey } from './items.ts';
+import { ownerOf } from './joining.ts';
 import { resolveZone } from './zones.ts';
 
 export const forgotten = (why: string): Denied =>
   new Denied(410, 'runner-forgotten', `this runner's journal is no longer valid: ${why}`);
 
+export const DELETED = 'an operator deleted the runner, or its host';
+
+/** The id of the caller's token, if it is that of a machine that joined. */
+const machineOf = ({ principal, tokenId }: Call): string | undefined =>
+  principal.role === 'runner' && principal.joined ? tokenId : undefined;
+
 /** The runner that the route names, if the caller's token reaches its zone. */
-export async function findRunner({ services, principal, params }: Call): Promise<RunnerItem> {
+export async function findRunner(call: Call): Promise<RunnerItem> {
+  const { services, principal, params } = call;
   if (principal.role !== 'runner') requireOperator(principal, 'act as a runner');
   const item = await services.store.get<RunnerItem>('runners', runnerKey(checked(runnerId, params.id, 'id')));
   if (!item) throw notFound(`runner ${params.id}`);
   requireZone(principal, item.pool, item.zone);
+  if (principal.role === 'runner' && item.owner !== machineOf(call))
+    throw forbidden('that runner is of another machine');
   return item;
 }
 
@@ -55,6 +67,10 @@ export async function registerRunner(call: Call): Promise<ApiResponse> {
   if (named !== undefined) requireZone(principal, named, asked.zone);
   const { pool, zone } = await resolveZone(call, named, asked.zone);
   const { incarnation } = await getPool(services.store, pool);
+  const owner = machineOf(call);
+  if (known && known.owner !== owner) throw forbidden('that runner is of another machine');
+  if (owner !== (await ownerOf(services.store, { name: pool, incarnation }, zone)))
+    throw owner ? forgotten(DELETED) : forbidden(`${zone} is served by the machine that joined as it, and no other`);
 
   if (known && (known.pool !== pool || known.zone !== zone)) {
     throw new Denied(
@@ -63,12 +79,12 @@ export async function registerRunner(call: Call): Promise<ApiResponse> {
       `this runner's data folder is for zone ${known.zone || '(all)'} of ${known.pool}`,
     );
   }
-  if (known?.retired) throw forgotten('an operator deleted the runner');
+  if (known?.retired) throw forgotten(DELETED);
   if (known ? known.incarnation !== incarnation : cursor > 0) throw forgotten('it follows another ledger');
   if (known && cursor < known.acknowledged) throw forgotten('it is an old copy');
 
   const epoch = (known?.epoch ?? 0) + 1;
-  const first = !known && { pool, incarnation, zone, fetched: 0, acknowledged: 0 };
+  const first = !known && { pool, incarnation, zone, owner, fetched: 0, acknowledged: 0 };
   const changes = {
     ...first,
     drivers,
@@ -82,7 +98,14 @@ export async function registerRunner(call: Call): Promise<ApiResponse> {
   return ok({ pool, epoch } satisfies Registered);
 }
 
-function describe({ sk, pool, zone, machine, drivers, replacedIn, silent, heardAt }: RunnerItem): RunnerInfo {
+function machineInfo({ at, ...vectors }: NonNullable<RunnerItem['monitor']>): MachineInfo {
+  const [maximum = {}, free = {}, load = {}] = [vectors.maximum, vectors.free, vectors.load].map((amounts) =>
+    mapValues(amounts, (amount, resource) => inUnits(resource, amount)),
+  );
+  return { maximum, free, load, measuredAt: formatInstant(at) };
+}
+
+function describe({ sk, pool, zone, machine, monitor, drivers, replacedIn, silent, heardAt }: RunnerItem): RunnerInfo {
   return {
     id: sk,
     pool,
@@ -91,6 +114,7 @@ function describe({ sk, pool, zone, machine, drivers, replacedIn, silent, heardA
     drivers,
     state: replacedIn ? 'replaced' : silent ? 'silent' : 'serving',
     heardAt: formatInstant(heardAt),
+    monitor: monitor && machineInfo(monitor),
   };
 }
 

@@ -1,6 +1,6 @@
 import type { ApiResponse } from '../../model/api.ts';
 import { SECOND } from '../../model/quantity.ts';
-import { type Order, type SyncResponse, syncRequest } from '../../model/runners.ts';
+import { type Order, type SyncResponse, syncRequest, type Vectors } from '../../model/runners.ts';
 import { bodyOf, type Call, Denied, ok } from '../api/call.ts';
 import { readCursor } from '../ledger/cursor.ts';
 import { getPool, type Pool } from '../ledger/pools.ts';
@@ -10,7 +10,7 @@ import { pack, unpackText } from '../storage/packed.ts';
 import { catalogVersion } from '../templates/catalogs.ts';
 import { hasNews, mailboxOf, type OrderItem, type RunnerItem } from './items.ts';
 import { exchangeLogs } from './logs.ts';
-import { findRunner, forgotten, writeRunner } from './registry.ts';
+import { DELETED, findRunner, forgotten, writeRunner } from './registry.ts';
 
 const AHEAD = 'it is ahead of the ledger, which must have lost writes';
 
@@ -58,6 +58,8 @@ async function wakeIfOverdue(services: Services, pool: string): Promise<void> {
   if (overdue.length > 0) await sendHint(services, 'placement', { pool }, `overdue-${Math.floor(now / SECOND)}`);
 }
 
+const dated = ({ ageMs, ...vectors }: Vectors, now: number): RunnerItem['monitor'] => ({ ...vectors, at: now - ageMs });
+
 /** A runner's one regular call: it reports, and is given what is new. */
 export async function syncRunner(call: Call): Promise<ApiResponse> {
   const { services } = call;
@@ -65,7 +67,7 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
   const item = await findRunner(call);
   const request = bodyOf(call, syncRequest);
   const pool = await getPool(store, item.pool);
-  if (item.retired) throw forgotten('an operator deleted the runner');
+  if (item.retired) throw forgotten(DELETED);
   if (item.incarnation !== pool.incarnation) throw forgotten('it follows another ledger');
   if (item.epoch < request.epoch) throw forgotten(AHEAD);
   if (item.epoch !== request.epoch) throw new Denied(409, 'fenced', 'this runner has been started again elsewhere');
@@ -85,6 +87,7 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
       heardAt: clock.now(),
       fetched: Math.max(item.fetched, orders.at(-1)?.seq ?? 0),
       acknowledged: Math.max(item.acknowledged, request.cursor),
+      ...(request.monitor && { monitor: dated(request.monitor, clock.now()) }),
       ...(report && {
         reportNumber: report.number,
         report: await pack(services, report, { table: 'runners', ...keyOf(item) }),

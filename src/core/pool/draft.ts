@@ -25,6 +25,8 @@ function keyOf(change: Change): string {
       return `gate ${change.project ?? ''}`;
     case 'cordon':
       return `cordon ${change.address}`;
+    case 'joined':
+      return `joined ${change.address}`;
     case 'account':
       return `account ${accountKey(change.account.project, change.account.user)}`;
     case 'slice':

@@ -1,4 +1,5 @@
 import { OrderedSet } from 'js-sdsl';
+import { type JoinedHost, withJoined } from '../../model/joining.ts';
 import { type Policy, type PolicySpec, policyOf } from '../../model/kinds/policy.ts';
 import type { ProjectSpec } from '../../model/kinds/project.ts';
 import type { TopologySpec } from '../../model/kinds/topology.ts';
@@ -28,16 +29,12 @@ export type Undo = () => void;
 export const WHOLE_POOL = '';
 
 interface Layout {
+  /** As declared. The tree has the joined hosts too. */
   spec: TopologySpec | undefined;
   /** What is free now. */
   free: Room;
   /** What would be free with nothing running. */
   empty: Room;
-}
-
-function layOut(spec: TopologySpec | undefined, overcommit?: Policy['overcommit']): Layout {
-  const tree = new ZoneTree(spec, overcommit);
-  return { spec, free: new Room(tree), empty: new Room(tree) };
 }
 
 function setOrDelete<V>(map: Map<string, V>, key: string, value: V | undefined): void {
@@ -54,6 +51,7 @@ export class PoolState {
   readonly runners = new Map<string, RunnerRecord>();
   readonly gates = new Map<string, Gate>();
   readonly cordons = new Map<string, Cordon>();
+  readonly joined = new Map<string, JoinedHost>();
   readonly accounts = new Map<string, Account>();
   readonly slices = new Map<string, SliceRecord>();
   readonly queue = new Queue();
@@ -67,14 +65,16 @@ export class PoolState {
   /** What counts against each project's quota, and against all together. */
   readonly held = new Map<string, Record<string, number>>();
   readonly heldInAll: Record<string, number> = {};
-  layout: Layout = layOut(undefined);
   policy: Policy = policyOf();
   /** A new object whenever hosts or projects change, for caches to compare. */
   setup: object = {};
   /** Rises with every change, and every undo. */
   version = 0;
 
+  #topologySpec: TopologySpec | undefined;
   #policySpec: PolicySpec | undefined;
+  /** Made when first asked for, so that replaying many joins builds one tree. */
+  #layout: Layout | undefined;
   readonly #holders = new Map<string, RunnerRecord>();
   readonly #byRunner = new Map<string, Set<string>>();
   readonly #withRolesByRunner = new Map<string, Set<string>>();
@@ -84,6 +84,21 @@ export class PoolState {
   #parts: Parts | undefined;
   readonly #deadlines = new OrderedSet<[number, string]>([], (a, b) => a[0] - b[0] || compareText(a[1], b[1]));
   readonly #leases = new OrderedSet<SliceRecord>([], (a, b) => freeAt(a) - freeAt(b) || compareText(a.uid, b.uid));
+
+  get layout(): Layout {
+    if (this.#layout) return this.#layout;
+    const spec = this.#topologySpec;
+    const tree = new ZoneTree(spec && withJoined(spec, this.joined.values()), this.policy.overcommit);
+    const free = new Room(tree);
+    for (const slice of this.slices.values()) {
+      for (const { host: address, amounts } of isBooked(slice) ? [] : slice.instances.filter(holdsCapacity)) {
+        const host = tree.host(address);
+        if (host) free.take(host, amounts, 1);
+      }
+    }
+    this.#layout = { spec, free, empty: new Room(tree) };
+    return this.#layout;
+  }
 
   get tree(): ZoneTree {
     return this.layout.free.tree;
@@ -144,11 +159,12 @@ export class PoolState {
     return this.#holders.get(zone);
   }
 
-  /** The runner of the nearest zone above `host` that has its driver. */
+  /** The runner of the nearest zone above `host` that has its driver. A host that joined has its own, or none. */
   holderOver(host: Host): RunnerRecord | undefined {
     for (let zone: Zone | undefined = host; zone; zone = zone.parent) {
       const runner = this.#holders.get(zone.address);
       if (runner?.drivers.includes(host.driver)) return runner;
+      if (this.joined.has(zone.address)) break;
     }
     return undefined;
   }
@@ -161,7 +177,7 @@ export class PoolState {
 
   apply(change: Change): Undo {
     const [before, undo] = [this.setup, this.#put(change)];
-    if (change.type === 'topology' || change.type === 'project') this.setup = {};
+    if (change.type === 'topology' || change.type === 'joined' || change.type === 'project') this.setup = {};
     if (this.setup !== before) this.#parts = undefined;
     this.version++;
     return () => {
@@ -175,7 +191,17 @@ export class PoolState {
   #put(change: Change): Undo {
     switch (change.type) {
       case 'topology':
-        return this.#putTopology(change.spec);
+        return this.#reshape(
+          swap(this.#topologySpec, change.spec, (spec) => {
+            this.#topologySpec = spec;
+          }),
+        );
+      case 'joined':
+        return this.#reshape(
+          swap(this.joined.get(change.address), change.joined, (each) =>
+            setOrDelete(this.joined, change.address, each),
+          ),
+        );
       case 'policy':
         return this.#putPolicy(change.spec);
       case 'project':
@@ -209,8 +235,9 @@ export class PoolState {
   snapshot(): Change[] {
     const sorted = <V>(map: Map<string, V>): [string, V][] => [...map].sort(([a], [b]) => compareText(a, b));
     return [
-      { type: 'topology', spec: this.layout.spec },
+      { type: 'topology', spec: this.#topologySpec },
       { type: 'policy', spec: this.#policySpec },
+      ...sorted(this.joined).map(([address, joined]): Change => ({ type: 'joined', address, joined })),
       ...sorted(this.projects).map(([name, spec]): Change => ({ type: 'project', name, spec })),
       ...sorted(this.runners).map(([id, runner]): Change => ({ type: 'runner', id, runner })),
       ...sorted(this.gates).map(([, gate]): Change => ({ type: 'gate', project: gate.project, gate })),
@@ -221,26 +248,24 @@ export class PoolState {
   }
 
   #putPolicy(spec: PolicySpec | undefined): Undo {
+    const { overcommit } = this.policy;
     const undo = swap(this.#policySpec, spec, (each) => {
       this.#policySpec = each;
       this.policy = policyOf(each);
     });
-    if (canonical(this.policy.overcommit) === canonical(this.tree.overcommit)) return undo;
-    const undoLayout = this.#putTopology(this.layout.spec);
+    if (canonical(this.policy.overcommit) === canonical(overcommit)) return undo;
     this.setup = {};
-    return () => {
-      undoLayout();
-      undo();
-    };
+    return this.#reshape(undo);
   }
 
-  #putTopology(spec: TopologySpec | undefined): Undo {
-    const before = this.layout;
-    this.layout = layOut(spec, this.policy.overcommit);
+  /** Follows a change to what the tree is made from, which `undo` takes back. */
+  #reshape(undo: Undo): Undo {
+    const before = this.#layout;
+    this.#layout = undefined;
     this.#cordonedRoom = undefined;
-    for (const slice of this.slices.values()) this.#occupy(slice, 1);
     return () => {
-      this.layout = before;
+      undo();
+      this.#layout = before;
       this.#cordonedRoom = undefined;
     };
   }
@@ -289,7 +314,7 @@ export class PoolState {
   }
 
   #occupy(slice: SliceRecord, sign: 1 | -1): void {
-    if (isBooked(slice)) return;
+    if (!this.#layout || isBooked(slice)) return;
     for (const instance of slice.instances.filter(holdsCapacity)) {
       // Within one entry, a slice may be replayed before the topology that has its host.
       const host = this.tree.host(instance.host);

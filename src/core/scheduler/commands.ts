@@ -8,6 +8,7 @@ import { takeGate } from './gates.ts';
 import { sendTickets } from './grant.ts';
 import type { Command } from './inputs.ts';
 import { ALREADY_OVER } from './intake.ts';
+import { join, removeJoined } from './joining.ts';
 import { save } from './lifecycle.ts';
 import { renew } from './renewal.ts';
 
@@ -46,6 +47,8 @@ function adopt(draft: Draft, command: Extract<Command, { action: 'adopt' }>): Ve
 export function takeCommand(draft: Draft, command: Command): Verdict {
   if (command.action === 'cordon') return cordon(draft, command.cordon, command.move);
   if (command.action === 'uncordon') return uncordon(draft, command.address);
+  if (command.action === 'join') return join(draft, command);
+  if (command.action === 'remove-host') return removeJoined(draft, command.address);
   if (command.action === 'gate') return takeGate(draft, command);
   if (command.action === 'adopt') return adopt(draft, command);
   const slice = draft.state.slices.get(command.uid);

@@ -55,6 +55,7 @@ function stateOf(state: PoolState, host: Host, isEmpty: boolean): HostState {
 
 function hostInfo(state: PoolState, host: Host, holdings: readonly Holding[]): HostInfo {
   const cordon = cordonOver(state.cordons, host);
+  const joined = state.joined.get(host.address);
   const resources: HostInfo['resources'] = {};
   const used: HostInfo['used'] = {};
   for (const [name, amount] of Object.entries(host.capacity)) {
@@ -70,6 +71,7 @@ function hostInfo(state: PoolState, host: Host, holdings: readonly Holding[]): H
     leases: holdings.length,
     emptyBy: emptyBy(holdings),
     cordon: cordon && cordonInfo(cordon),
+    joinedAt: joined && formatInstant(joined.since),
   };
 }
 

@@ -2,6 +2,7 @@ import type { PastUsage } from '../../model/backup.ts';
 import type { Document } from '../../model/documents.ts';
 import type { DriverName } from '../../model/fields.ts';
 import type { Move } from '../../model/hosts.ts';
+import type { JoinedHost } from '../../model/joining.ts';
 import type { Cordon, Gate } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
 import type { SitePolicy } from '../../model/site-policy.ts';
@@ -27,7 +28,17 @@ export interface GateCommand {
   gate?: Omit<Gate, 'since'> & { since?: number };
 }
 
+export interface JoinCommand {
+  action: 'join';
+  /** Only a restored host has `since`. */
+  joined: Omit<JoinedHost, 'since'> & { since?: number };
+  /** The machine has no join token, so it may only measure again a host that is still its own. */
+  onlyAgain?: true;
+}
+
 export type Command =
+  | JoinCommand
+  | { action: 'remove-host'; address: string }
   | GateCommand
   | { action: 'renew'; uid: string; durationMs: number }
   | { action: 'redeem'; uid: string; attempt: number }
@@ -51,6 +62,8 @@ export interface RunnerInput {
   heardAt: number;
   /** An operator has said that it, and all it ran, is gone. */
   retired?: boolean;
+  /** Of a machine that joined: the id of its token. */
+  owner?: string;
   /** Its newest report, unless the ledger has it already. */
   report?: Report;
 }

@@ -83,7 +83,8 @@ export function takeRunner(draft: Draft, input: RunnerInput): void {
   const { state, now } = draft;
   const { id, heardAt, report } = input;
   if (report) takeReport(draft, id, report);
-  if (input.retired) {
+  // A joined host is served by its own machine alone, which serves nothing once the host is removed.
+  if (input.retired || input.owner !== state.joined.get(input.zone)?.owner) {
     for (const slice of state.slicesAt(id)) giveUp(draft, slice, id, 'Ended');
     if (state.runners.has(id)) draft.put({ type: 'runner', id });
     return;

@@ -1,3 +1,4 @@
+import { addressOf, withJoined } from '../../model/joining.ts';
 import type { ProjectSpec } from '../../model/kinds/project.ts';
 import type { TopologySpec } from '../../model/kinds/topology.ts';
 import { holdsCapacity } from '../../model/ledger.ts';
@@ -27,7 +28,7 @@ function whyTooSmall(host: Host, before: Host, instance: Amounts, leased: Amount
 }
 
 /** The first lease that the new tree would leave without its host, its driver or its room. */
-function whyOrphaning(draft: Draft, tree: ZoneTree): Reason | undefined {
+export function whyOrphaning(draft: Draft, tree: ZoneTree): Reason | undefined {
   const { state } = draft;
   const peaks = new Map(bookedPeaks(draft, false).map(({ at, spare }) => [at, spare]));
   const held = new Map<string, Record<string, number>>();
@@ -56,18 +57,34 @@ function whyOrphaning(draft: Draft, tree: ZoneTree): Reason | undefined {
 }
 
 /** A Topology describes the world, so one that breaks a running slice's rules is accepted, and the slice says so. */
-function noteBreaches(draft: Draft): void {
+export function noteBreaches(draft: Draft): void {
   for (const slice of [...draft.state.slices.values()].filter(isGranted)) {
     const breach = breachOf(slice, draft.state.tree);
     if (breach !== slice.breach) save(draft, { ...slice, breach });
   }
 }
 
+/** The first joined host that the new tree has no place for. */
+function whyStranding({ state }: Draft, tree: ZoneTree): Reason | undefined {
+  const joined = [...state.joined.values()].find((each) => !tree.host(addressOf(each)));
+  if (!joined) return undefined;
+  const address = addressOf(joined);
+  const cause = tree.zone(address) ? 'makes a zone of' : `removes the ${joined.zone ? 'zone' : 'pool'} of`;
+  const message = `this change ${cause} ${address}, a host that joined; first run: fairslice delete host ${address}`;
+  return { code: 'joined-host-in-the-way', message };
+}
+
+function whyNotTopology(draft: Draft, spec: TopologySpec | undefined): Reason | undefined {
+  const { slices, joined, policy } = draft.state;
+  if (slices.size + joined.size === 0) return undefined;
+  const tree = new ZoneTree(spec && withJoined(spec, joined.values()), policy.overcommit);
+  return whyStranding(draft, tree) ?? whyOrphaning(draft, tree);
+}
+
 export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reason | undefined {
   const [project] = draft.state.projects.keys();
   if (!spec && project) return { code: 'in-use', message: `the pool still has projects, such as ${project}` };
-  const refusal =
-    draft.state.slices.size > 0 ? whyOrphaning(draft, new ZoneTree(spec, draft.state.policy.overcommit)) : undefined;
+  const refusal = whyNotTopology(draft, spec);
   if (refusal) return refusal;
   draft.put({ type: 'topology', spec });
   const { cordons, gates, tree } = draft.state;

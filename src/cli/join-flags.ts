@@ -1,0 +1,70 @@
+import { hostname } from 'node:os';
+import { type Command, Option } from 'commander';
+import * as field from '../model/fields.ts';
+import type { Machine } from '../model/joining.ts';
+import { LIMITS } from '../model/limits.ts';
+import { type Amounts, formatAmount, isSize, parseAmounts, type Quantity } from '../model/quantity.ts';
+import { mapValues } from '../model/records.ts';
+import { pairsIn, resourcesIn, valid } from './arguments.ts';
+import { BadInput } from './exit.ts';
+import type { Login } from './login.ts';
+
+export interface JoinFlags {
+  name?: string;
+  labels?: string;
+  driver?: field.DriverName;
+  resources?: string;
+  reserve?: string;
+}
+
+export function addJoinFlags(command: Command): void {
+  const options = [
+    new Option('--name <name>', "the host's; by default this machine's, up to the first dot"),
+    new Option('--labels <list>', 'such as model=A100,room=12'),
+    new Option('--driver <driver>', 'process by default').choices(['process', 'simulated']),
+    new Option('--resources <list>', 'in place of what is measured, or besides it, such as cpu=8,fpga=1'),
+    new Option('--reserve <list>', 'what is not offered, such as cpu=2,memory=4Gi'),
+  ];
+  for (const option of options) command.addOption(option.conflicts(['zone', 'pool']).helpGroup('When it joins:'));
+}
+
+export function hostNameFrom({ name }: JoinFlags): string {
+  if (name !== undefined) return valid(field.name, name, '--name');
+  const own = field.name.safeParse(hostname().split('.')[0]?.slice(0, LIMITS.nameLength)).data;
+  if (own === undefined) throw new BadInput(`"${hostname()}" cannot be a host's name; give one with --name`);
+  return own;
+}
+
+function quantityOf(amount: number, resource: string): Quantity {
+  if (!isSize(resource)) return amount / 1000;
+  return amount % 2 ** 20 === 0 ? `${amount / 2 ** 20}Mi` : `${amount}B`;
+}
+
+/** This machine as a host: what was measured, as the flags amend it. */
+export function machineFrom(flags: JoinFlags, measured: Amounts): Machine {
+  const amountsIn = (flag: 'resources' | 'reserve'): Amounts =>
+    flags[flag] === undefined ? {} : parseAmounts(resourcesIn(flags[flag], `--${flag}`));
+  const offered = { ...measured, ...amountsIn('resources') };
+  for (const [resource, kept] of Object.entries(amountsIn('reserve'))) {
+    const has = offered[resource] ?? 0;
+    if (kept > has)
+      throw new BadInput(`--reserve: ${formatAmount(resource, kept)}, of only ${formatAmount(resource, has)}`);
+    offered[resource] = has - kept;
+  }
+  const labels = flags.labels === undefined ? undefined : pairsIn(flags.labels, '--labels', 'model=A100,room=12');
+  return {
+    name: hostNameFrom(flags),
+    hostname: hostname(),
+    driver: flags.driver ?? 'process',
+    resources: mapValues(offered, quantityOf),
+    labels: valid(field.labels.optional(), labels, '--labels'),
+  };
+}
+
+const quoted = (text: string): string => (/^[\w:/.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+/** For a POSIX shell. The token is no argument, since every user of a machine can read those. */
+export function joinCommand({ url, token, ca }: Login): string {
+  const trust = ca === undefined ? '' : `FAIRSLICE_CA=${quoted(ca.trim())} `;
+  return `${trust}FAIRSLICE_URL=${quoted(url)} FAIRSLICE_TOKEN=${token} fairslice runner`;
+}
