@@ -32,7 +32,8 @@ export class SeatChecker {
         if (old) this.world.count(old.lost ? 'instance replaced' : 'instance moved');
       }
       this.#checkSeats(slice);
-      if (slice.nextSerial > (earlier?.nextSerial ?? 0)) this.#checkGrant(slice);
+      // A drain may follow a grant within one entry.
+      if (added.length > 0 && !added.some(({ leaving }) => leaving)) this.#checkGrant(slice);
       this.#checkRoles(slice, earlier);
     }
   }
