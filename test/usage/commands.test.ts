@@ -80,18 +80,17 @@ describe('a pool in use', async () => {
     const jobs = used.write('jobs.txt', `Account|User|CPUTimeRAW|End\nphysics|bo|8000|${end}\nroot|root|5|${end}`);
     const first = await used.run(['usage', 'import', jobs, '--json']);
     expect(first.json).toEqual({ pool: 'lab', imported: 1, unchanged: 0, skipped: ['root'] });
-    expect((await used.run(['usage', 'import', jobs, '--json'])).json).toMatchObject({ imported: 0, unchanged: 1 });
     expect(await usageOf(used, 'bo')).toEqual(near(8000 / 4 / 2));
 
     await used.end('runs');
     await used.reach('second', 'Running');
     expect((await used.status('third')).phase).toBe('Queued');
 
-    await used.run(['backup', 'all.fsb']);
-    await lab.up();
+    await Promise.all([used.run(['backup', 'all.fsb']), lab.up()]);
     await lab.run(['restore', join(used.folder, 'all.fsb')]);
     expect(await lab.client.usage({ project: 'biology' })).toEqual(await used.client.usage({ project: 'biology' }));
-    expect((await lab.run(['usage', 'import', join(used.folder, jobs), '--json'])).json.imported).toBe(0);
+    const again = await lab.run(['usage', 'import', join(used.folder, jobs), '--json']);
+    expect(again.json).toMatchObject({ imported: 0, unchanged: 1 });
   });
 
   test('quota says what a cordon keeps idle', async () => {
