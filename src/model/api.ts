@@ -123,6 +123,8 @@ export interface SliceStatus {
   endsAt?: string;
   /** Some instance is on a simulated host, where nothing really runs. */
   simulated?: true;
+  /** Where a group has `minCount`: how many instances each group has. */
+  groups?: Record<string, { count: number; minCount: number; granted: number }>;
   instances: InstanceStatus[];
   tickets?: string[];
 }

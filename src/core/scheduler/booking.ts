@@ -1,12 +1,15 @@
 import type { SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { formatAmounts, formatInstant, formatTime, MINUTE } from '../../model/quantity.ts';
+import type { Placement } from '../placement/place.ts';
 import type { Draft } from '../pool/draft.ts';
+import { leastOf } from '../pool/partial.ts';
 import { askedStart, isBestEffort } from '../pool/slices.ts';
 import { endIfGranted, fitNow, needOf, whyNotAdmitted } from './fit.ts';
 import { firstRoomFrom, fitFrom } from './forecast.ts';
 import { whyPaused } from './gates.ts';
 import { grant } from './grant.ts';
+import { asManyAsFit } from './partial.ts';
 import type { Reservations } from './reservations.ts';
 
 /** A start so little in the past is a slow request or clock, and means now. */
@@ -29,10 +32,22 @@ export function whyUntimely({ state, now }: Draft, slice: SliceRecord, askedAt =
 /** Grants a slice from `at`, if there is room then and no reserved slice is delayed by it. */
 function grantFrom(draft: Draft, slice: SliceRecord, at: number, reservations: Reservations): Outcome {
   const reserved = reservations.binding(slice).flatMap(({ spare }) => [...spare.keys()].map(({ address }) => address));
-  const placement = fitFrom(draft, { ...slice, avoid: [...slice.avoid, ...reserved] }, at);
-  if (!placement) return 'no-room';
-  const spares = (): boolean => reservations.delayedBy(slice, () => grant(draft, slice, placement, at)).length === 0;
-  if (!draft.keepIf(spares)) return 'held';
+  const spares = (hosts: Placement): boolean => {
+    let delayed = 0;
+    draft.keepIf(() => {
+      delayed = reservations.delayedBy(slice, () => grant(draft, slice, hosts, at)).length;
+      return false;
+    });
+    return delayed === 0;
+  };
+  let hasRoom = false;
+  const placement = asManyAsFit(slice, (sized) => {
+    const found = fitFrom(draft, { ...sized, avoid: [...slice.avoid, ...reserved] }, at);
+    hasRoom ||= found !== undefined;
+    return found && spares(found) ? found : undefined;
+  });
+  if (!placement) return hasRoom ? 'held' : 'no-room';
+  grant(draft, slice, placement, at);
   reservations.noteLease(endIfGranted(draft, slice, at));
   return 'granted';
 }
@@ -42,8 +57,12 @@ function grantFrom(draft: Draft, slice: SliceRecord, at: number, reservations: R
  */
 export function grantBeside(draft: Draft, slice: SliceRecord, reservations: Reservations): Outcome {
   const { state, now } = draft;
-  const found = fitNow(draft, slice);
-  const placement = found && reservations.admit(slice, found);
+  let hasRoom = false;
+  const placement = asManyAsFit(slice, (sized) => {
+    const found = fitNow(draft, sized);
+    hasRoom ||= found !== undefined;
+    return found && reservations.admit(sized, found);
+  });
   if (placement) {
     grant(draft, slice, placement);
     reservations.noteLease(endIfGranted(draft, slice, now));
@@ -51,7 +70,7 @@ export function grantBeside(draft: Draft, slice: SliceRecord, reservations: Rese
   }
   const mayEvict = state.bestEffort.size > 0 && !isBestEffort(slice) && slice.phase === 'Queued';
   if (mayEvict && grantFrom(draft, slice, now + state.policy.noticeMs, reservations) === 'granted') return 'granted';
-  return found ? 'held' : 'no-room';
+  return hasRoom ? 'held' : 'no-room';
 }
 
 /** Books a slice, or says why not. A booking does not wait its turn, so it may not delay those whose turn it is. */
@@ -69,5 +88,8 @@ export function book(draft: Draft, slice: SliceRecord, at: number, reservations:
   const next = firstRoomFrom(draft, slice, at);
   const instead =
     next === undefined ? 'nor later, on the hosts that take work now' : `there is from ${formatInstant(next)}`;
-  return { code: 'booked-up', message: `there is no room for ${formatAmounts(needOf(slice))} ${span}; ${instead}` };
+  return {
+    code: 'booked-up',
+    message: `there is no room for ${formatAmounts(needOf(leastOf(slice)))} ${span}; ${instead}`,
+  };
 }

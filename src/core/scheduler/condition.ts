@@ -6,10 +6,11 @@ import type { Draft } from '../pool/draft.ts';
 import { isVacating, occupantsOf, seatOf, vacanciesOf } from '../pool/seats.ts';
 import { membersOf } from '../pool/slices.ts';
 import { fitNow, whyWaiting } from './fit.ts';
+import { whyPartial } from './partial.ts';
 
 // What the status of a running slice says where all is not well with it.
 
-export const CONDITIONS = new Set(['degraded', 'moving', 'rules-broken', 'yielding']);
+export const CONDITIONS = new Set(['degraded', 'moving', 'rules-broken', 'yielding', 'partial']);
 
 /** A diagnosis can read every host, so where a whole site goes at once, only about the first 100 slices get one. */
 const DIAGNOSE_UP_TO_WEIGHT = 3000;
@@ -55,5 +56,5 @@ export function conditionOf(draft: Draft, slice: SliceRecord): Reason | undefine
     const what = `${seatOf(leaving[0])} is to leave ${leaving[0].host}${others(leaving.length)}`;
     return replacing(draft, slice, leaving[0], 'moving', what);
   }
-  return slice.breach === undefined ? undefined : { code: 'rules-broken', message: slice.breach };
+  return slice.breach === undefined ? whyPartial(slice) : { code: 'rules-broken', message: slice.breach };
 }

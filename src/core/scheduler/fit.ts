@@ -1,5 +1,5 @@
 import { driversOf } from '../../model/kinds/image.ts';
-import type { SliceSpec } from '../../model/kinds/slice.ts';
+import { minCountOf, type SliceSpec } from '../../model/kinds/slice.ts';
 import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { type Amounts, formatInstant, formatTime, parseTime } from '../../model/quantity.ts';
@@ -10,6 +10,7 @@ import { attempt, type Placement, place } from '../placement/place.ts';
 import { whyNot } from '../placement/refusal.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isPartial, leastOf, smallestOf } from '../pool/partial.ts';
 import { askedMs } from '../pool/queue.ts';
 import { seatedOf, vacanciesOf } from '../pool/seats.ts';
 import { isBestEffort, isReplacing } from '../pool/slices.ts';
@@ -23,10 +24,12 @@ import { type Drawn, IDLE, overQuota, shortOf } from './quota.ts';
 
 // Whether a slice fits: ever, and now.
 
+/** What a slice cannot do without. */
 function wholeDemands({ images }: Draft, spec: SliceSpec): Demand[] {
   return demandsOf(spec).map((demand) => {
-    const image = images.get(own(spec.groups, demand.group)?.image ?? '');
-    return { ...demand, drivers: image && driversOf(image) };
+    const group = own(spec.groups, demand.group) ?? {};
+    const image = images.get(group.image ?? '');
+    return { ...demand, count: minCountOf(group), drivers: image && driversOf(image) };
   });
 }
 
@@ -37,7 +40,7 @@ function lacking(slice: SliceRecord, { group, count }: Demand): number {
 
 /** What a slice asks for next. */
 function openDemands(draft: Draft, slice: SliceRecord): Demand[] {
-  return wholeDemands(draft, slice.spec).map((demand) => {
+  return wholeDemands(draft, leastOf(slice).spec).map((demand) => {
     const standing = seatedOf(slice, demand.group)
       .filter(holdsCapacity)
       .flatMap(({ host }) => draft.state.tree.host(host) ?? []);
@@ -45,7 +48,7 @@ function openDemands(draft: Draft, slice: SliceRecord): Demand[] {
   });
 }
 
-/** The same, in all. */
+/** All that it lacks, in sum. */
 export const needOf = cached(
   (slice: SliceRecord): Amounts =>
     totalOf(demandsOf(slice.spec).map((demand) => ({ ...demand, count: lacking(slice, demand) }))),
@@ -120,8 +123,10 @@ function groundOf({ state }: Draft, avoid: readonly string[] = []): Ground {
 const idleGroundOf = (draft: Draft): Ground => ({ ...groundOf(draft), room: draft.state.layout.empty });
 
 /** Whether quotas leave enough for what a slice lacks. A cycle asks this of every line, so the usual case is quick. */
-export function mayDraw({ state }: Draft, slice: SliceRecord, drawn: Drawn): boolean {
+export function mayDraw(draft: Draft, slice: SliceRecord, drawn: Drawn): boolean {
   if (isBestEffort(slice)) return true;
+  if (isPartial(slice.spec)) return smallestOf(slice).some((each) => mayDraw(draft, each, drawn));
+  const { state } = draft;
   const isPlain = slice.phase === 'Queued' && state.cordons.size === 0;
   return !(isPlain
     ? shortOf(state, slice.project, needOf(slice), drawn)
@@ -203,7 +208,7 @@ function whyNoHosts(demands: readonly Demand[], ground: Ground): Reason {
 export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
   const demands = openDemands(draft, slice);
   return (
-    (isBestEffort(slice) ? undefined : overAllowance(draft.state, slice, needOf(slice), draft.state)) ??
+    (isBestEffort(slice) ? undefined : overAllowance(draft.state, slice, needOf(leastOf(slice)), draft.state)) ??
     whyBooked(draft, slice) ??
     whyNotAdmitted(draft, slice) ??
     whyKeptOut(draft.state, slice.project, demands, groundOf(draft)) ??

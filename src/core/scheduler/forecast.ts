@@ -3,6 +3,7 @@ import { demandsOf } from '../placement/demand.ts';
 import type { Placement } from '../placement/place.ts';
 import { stalematesIn } from '../placement/stalemates.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isToppingUp } from '../pool/partial.ts';
 import { isBestEffort } from '../pool/slices.ts';
 import { endIfGranted, fitThrough, mayDraw } from './fit.ts';
 import { bookedPeaks, Future, type Hold, type Peak, withHolds } from './future.ts';
@@ -54,6 +55,8 @@ class Forecast {
   reserve(slice: SliceRecord): Reservation | undefined {
     const { draft, future } = this;
     const stalemates = stalematesIn(draft.state.tree);
+    // Room that stood idle for instances that a slice can do without would starve those that cannot.
+    if (isToppingUp(slice)) return undefined;
     // After twenty failed searches, or one that gave up, it skips ever more of the ends, and so may be late.
     for (let at = future.now, ends = 0, nextSearch = 0; at < endIfGranted(draft, slice, at); at = future.nextEnd) {
       future.moveTo(at);

@@ -5,6 +5,7 @@ import type { Reason } from '../../model/problems.ts';
 import { canonical, mapValues, must, own } from '../../model/records.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isForgone } from '../pool/partial.ts';
 import { surplusOf } from '../pool/seats.ts';
 import { askedStart, isBestEffort, isGranted, laterStartOf } from '../pool/slices.ts';
 import { book, grantBeside, whyUntimely } from './booking.ts';
@@ -123,7 +124,9 @@ function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord 
   const surplus = new Set(
     Object.entries(spec.groups).flatMap(([group, groupSpec]) => surplusOf(slice, group, countOf(groupSpec))),
   );
-  const instances = slice.instances.map((instance) => (surplus.has(instance) ? drop(draft, instance) : instance));
+  const instances = slice.instances.map((instance) =>
+    surplus.has(instance) || isForgone(slice, instance) ? drop(draft, instance) : instance,
+  );
   const afresh = slice.phase === 'Running' && { failures: 0, reason: RUNNING };
   const grownAt = grows(slice, spec) ? draft.now : slice.grownAt;
   return { ...slice, ...afresh, spec, grownAt, instances, lease: { ...lease, launches, ticketedIn: draft.seq } };

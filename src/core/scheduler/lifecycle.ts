@@ -4,6 +4,7 @@ import type { Reason } from '../../model/problems.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { own } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isForgone } from '../pool/partial.ts';
 import { isRestartable, relievedOf, vacanciesOf } from '../pool/seats.ts';
 import { isGranted, membersOf, unconfirmed } from '../pool/slices.ts';
 import { breachOf } from './breach.ts';
@@ -51,6 +52,9 @@ function howItFailed({ startedAt, exitCode }: InstanceRecord): string {
   return exitCode === undefined ? 'vanished' : `exited with code ${exitCode}`;
 }
 
+const countedOf = (slice: SliceRecord): InstanceRecord[] =>
+  membersOf(slice).filter((instance) => !isForgone(slice, instance));
+
 function whyFinished(members: readonly InstanceRecord[]): Reason {
   const lost = members.find((instance) => instance.lost);
   if (lost) return { code: 'instance-lost', message: `the runner of ${lost.host} fell silent` };
@@ -64,8 +68,7 @@ function whyFinished(members: readonly InstanceRecord[]): Reason {
 
 /** A slice runs once all its instances have started, even if some have ended since. */
 export function noteRunning(draft: Draft, slice: SliceRecord): SliceRecord {
-  const members = membersOf(slice);
-  if (slice.phase !== 'Ticketed' || members.some((instance) => instance.startedAt === undefined)) return slice;
+  if (slice.phase !== 'Ticketed' || countedOf(slice).some((instance) => instance.startedAt === undefined)) return slice;
   return enter({ ...slice, failures: 0 }, 'Running', RUNNING, draft.now);
 }
 
@@ -98,7 +101,7 @@ function begin(draft: Draft, slice: SliceRecord): SliceRecord {
 function advance(draft: Draft, from: SliceRecord): SliceRecord {
   const instances = from.instances.filter((instance) => !instance.dropped || holdsCapacity(instance));
   let slice = noteRunning(draft, begin(draft, { ...from, instances }));
-  if (isGranted(slice) && !livesOn(slice)) slice = end(draft, slice, whyFinished(membersOf(slice)));
+  if (isGranted(slice) && !livesOn(slice)) slice = end(draft, slice, whyFinished(countedOf(slice)));
   if (slice.breach !== undefined) slice = { ...slice, breach: breachOf(slice, draft.state.tree) };
   if (slice.phase === 'Running') {
     slice = {

@@ -5,6 +5,7 @@ import type { Draft } from '../pool/draft.ts';
 import { isVacating } from '../pool/seats.ts';
 import { isGranted } from '../pool/slices.ts';
 import { drop, end, enter } from './lifecycle.ts';
+import { canDoWithout } from './partial.ts';
 
 const MOST_AVOIDED = 100;
 
@@ -45,12 +46,13 @@ function undoGrowth(draft: Draft, slice: SliceRecord, failed: readonly InstanceR
 }
 
 /**
- * Answers for instances that will not start. Before the slice runs, that undoes the whole attempt;
- * afterwards, only the added instances go back to the queue, and the others run on.
+ * Answers for instances that will not start. Before the slice runs, that undoes the whole attempt, unless it can do
+ * without them. Otherwise only they go back to the queue, and the others run on.
  */
 export function retry(draft: Draft, slice: SliceRecord, failed: readonly InstanceRecord[], cause: Reason): SliceRecord {
   const members = failed.filter((instance) => !instance.dropped);
   if (members.length === 0 || !isGranted(slice)) return slice;
   const wiser = learn(draft, slice, members, cause);
-  return slice.phase === 'Running' ? undoGrowth(draft, wiser, members, cause) : undoAttempt(draft, wiser, cause);
+  const goesOn = slice.phase === 'Running' || canDoWithout(slice, members, draft.state.tree);
+  return goesOn ? undoGrowth(draft, wiser, members, cause) : undoAttempt(draft, wiser, cause);
 }

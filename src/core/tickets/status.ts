@@ -1,8 +1,10 @@
 import type { InstanceStatus, SliceStatus } from '../../model/api.ts';
+import { countOf, minCountOf } from '../../model/kinds/slice.ts';
 import type { InstanceRecord, SliceRecord } from '../../model/ledger.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { mapValues, own } from '../../model/records.ts';
 import { instanceId } from '../../model/tickets.ts';
+import { grantedOf, isPartial } from '../pool/partial.ts';
 import { membersOf } from '../pool/slices.ts';
 import { isReady } from '../scheduler/roles.ts';
 
@@ -33,6 +35,13 @@ function instanceStatus({ uid, spec }: SliceRecord, instance: InstanceRecord): I
   };
 }
 
+const sizesOf = (slice: SliceRecord): SliceStatus['groups'] =>
+  mapValues(slice.spec.groups, (group, name) => ({
+    count: countOf(group),
+    minCount: minCountOf(group),
+    granted: grantedOf(slice, name),
+  }));
+
 /** A slice as its users see it, less its tickets. */
 export function statusOf(slice: SliceRecord): SliceStatus {
   const members = membersOf(slice);
@@ -49,6 +58,7 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     startsAt: instant(lease?.startsAt),
     endsAt: instant(lease?.endsAt),
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
+    groups: isPartial(slice.spec) ? sizesOf(slice) : undefined,
     instances: members.map((instance) => instanceStatus(slice, instance)),
   };
 }

@@ -57,11 +57,14 @@ function checkRulesBetween(rules: SlicePlacementSpec, known: string[], context: 
 
 export const countOf = (group: { count?: number }): number => group.count ?? 1;
 
+export const minCountOf = (group: { count?: number; minCount?: number }): number => group.minCount ?? countOf(group);
+
 export const restart = z.enum(['never', 'on-failure', 'always']);
 
 const group = z
   .strictObject({
     count: count.optional(),
+    minCount: count.optional(),
     image: field.name.optional(),
     parameters: parameters.optional(),
     restart: restart.optional(),
@@ -71,10 +74,10 @@ const group = z
   })
   .superRefine((spec, context) => {
     const complain = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
-    if ((spec.placement?.need ?? 1) > countOf(spec)) {
-      complain(['placement', 'need'], `is more than the group's count, ${countOf(spec)}`);
-    }
-    if ((spec.active ?? 1) > countOf(spec)) complain(['active'], `is more than the group's count, ${countOf(spec)}`);
+    if (minCountOf(spec) > countOf(spec)) complain(['minCount'], `is more than the group's count, ${countOf(spec)}`);
+    const tooMany = `is more than the group's ${spec.minCount ? 'minCount' : 'count'}, ${minCountOf(spec)}`;
+    if ((spec.placement?.need ?? 1) > minCountOf(spec)) complain(['placement', 'need'], tooMany);
+    if ((spec.active ?? 1) > minCountOf(spec)) complain(['active'], tooMany);
     if (spec.parameters && !spec.image) complain(['parameters'], 'need an image to go to');
     if (spec.resources && sum(Object.values(parseAmounts(spec.resources))) === 0) {
       complain(['resources'], 'must ask for more than 0 of something');
