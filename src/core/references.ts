@@ -1,5 +1,6 @@
 import { type Document, type Kind, OPERATOR_PREFIX, ofKind, titleOf } from '../model/documents.ts';
 import { type JoinedStatus, withJoined } from '../model/joining.ts';
+import { unknownAgent } from '../model/kinds/agents.ts';
 import type { ImageSpec } from '../model/kinds/image.ts';
 import { hasMember } from '../model/kinds/project.ts';
 import { LIMITS } from '../model/limits.ts';
@@ -31,6 +32,7 @@ export const FILES_ALONE: Surroundings = { pools: [], tree: () => undefined, doc
 export class References {
   readonly #pools: string[];
   readonly #stored: Map<string, Document>;
+  readonly #topologies: Map<string, Document<'Topology'>>;
   readonly #trees: Map<string, ZoneTree>;
   readonly #projects: Map<string, Document<'Project'>>;
   readonly #policies: Map<string, Document<'Policy'>>;
@@ -50,6 +52,7 @@ export class References {
     ];
     const named = <K extends Kind>(kind: K): [string, Document<K>][] =>
       ofKind(all, kind).map((document) => [document.metadata.name, document]);
+    this.#topologies = new Map(named('Topology'));
     this.#trees = new Map(
       named('Topology').map(([name, { spec }]) => [name, new ZoneTree(withJoined(spec, around.joined?.get(name)))]),
     );
@@ -112,7 +115,8 @@ export class References {
     const poolProblem = this.#checkPool(document);
     if (poolProblem) return [poolProblem];
     if (document.kind === 'Policy') return this.#checkOvercommit(document);
-    if (document.kind === 'Project') return [...this.#checkParent(document), ...this.#checkQuota(document)];
+    if (document.kind === 'Project')
+      return [...this.#checkParent(document), ...this.#checkQuota(document), ...this.#checkAgents(document)];
     const { zone } = document.spec;
     const tree = this.#treeOf(document);
     if (zone !== undefined && tree && !tree.zone(zone))
@@ -148,6 +152,15 @@ export class References {
       name = parent.spec.parent;
     }
     return [];
+  }
+
+  /** Where its Topology is not among the files, the pool checks them. */
+  #checkAgents(project: Document<'Project'>): Problem[] {
+    return (project.spec.agents ?? []).flatMap((agent, i) => {
+      const topology = this.#topologies.get(this.poolOf(project) ?? '');
+      const message = topology && unknownAgent(topology.spec.agents, agent);
+      return message ? [{ path: ['spec', 'agents', i], message }] : [];
+    });
   }
 
   /** By resource, where the quotas of a document's pool come to more than its hosts offer. */

@@ -16,6 +16,8 @@ export const LIMITS = {
   joinedHosts: 2000,
   zoneDepth: 16,
   linksPerPool: 10_000,
+  agentsPerPool: 100,
+  agentsPerHost: 5,
   resourceNames: 16,
   labels: 64,
   projectDepth: 64,

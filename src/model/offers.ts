@@ -30,6 +30,7 @@ const view = z.strictObject({
 export const offersQuery = view
   .extend({
     resources: resources.optional(),
+    agent: field.name.optional(),
     driver: field.driver.optional(),
     image: field.name.optional(),
     startAt: field.instant.optional(),
@@ -108,7 +109,7 @@ export interface Booking {
 }
 
 export interface Calendar {
-  /** The chosen hosts that take work, and what they have. */
+  /** The chosen hosts that take the project's work, and how much of them is open to it. */
   hosts: number;
   capacity: Figures;
   periods: Period[];

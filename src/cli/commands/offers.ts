@@ -53,6 +53,7 @@ export function addOfferCommands(program: Command): void {
 
   viewing('offers', 'list the hosts on which a project could have tickets')
     .option('--resources <list>', 'the least that must be free, such as cpu=8,memory=32Gi', listed)
+    .option('--agent <name>', 'what hosts have lent to this agent, and to those below it, only')
     .addOption(new Option('--driver <name>', 'hosts with this driver only').choices(field.DRIVERS))
     .option('--image <name>', 'hosts that can start this image only')
     .option('--start-at <when>', `${when}; now by default`)

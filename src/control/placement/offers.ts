@@ -1,6 +1,6 @@
 import { instantOf, type Viewer } from '../../core/offers/view.ts';
 import type { ApiResponse } from '../../model/api.ts';
-import { calendarQuery, offersQuery, type View } from '../../model/offers.ts';
+import { calendarQuery, type Offers, offersQuery, type View } from '../../model/offers.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { must } from '../../model/records.ts';
 import { ownerName } from '../access/rights.ts';
@@ -23,7 +23,11 @@ export async function readOffers(call: Call): Promise<ApiResponse> {
     const image = await getItem(call.services.store, { kind: 'Image', name: query.image });
     if (!image || !inForce(image)) throw badRequest(`unknown image "${query.image}"`);
   }
-  return relay(call, viewer.pool, { action: 'offers', ...query, ...viewer });
+  const response = await relay(call, viewer.pool, { action: 'offers', ...query, ...viewer });
+  // Only the pool has its agents at hand.
+  const { reason } = response.body as Partial<Offers>;
+  if (reason?.code === 'unknown-agent') throw badRequest(reason.message);
+  return response;
 }
 
 export async function readCalendar(call: Call): Promise<ApiResponse> {

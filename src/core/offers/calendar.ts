@@ -17,7 +17,7 @@ import type { PoolState } from '../pool/state.ts';
 import { Future, holdingsOf } from '../scheduler/future.ts';
 import type { Host } from '../zones/tree.ts';
 import { firstFit } from './first-fit.ts';
-import { allowanceLeft, figuresOf, freeOn, hostsInView, instantOf, leastOf, type Viewer } from './view.ts';
+import { allowanceLeft, capacityFor, figuresOf, freeOn, hostsInView, instantOf, leastOf, type Viewer } from './view.ts';
 
 const DEFAULT_SPAN_MS = 7 * DAY;
 
@@ -52,7 +52,7 @@ function stepsOver(draft: Draft, terms: Terms, hosts: readonly Host[], span: Spa
   const changes = changesIn(state, span);
   return Future.over(draft, true, (future) => {
     future.moveTo(span.from);
-    const shown = new Map(hosts.map((host) => [host, freeOn(state, host)]));
+    const shown = new Map(hosts.map((host) => [host, freeOn(state, host, terms.project)]));
     const free = [...shown.values()].reduce<Record<string, number>>((all, each) => addTo(all, each), {});
     const step = (at: number): Step => ({
       at,
@@ -63,7 +63,7 @@ function stepsOver(draft: Draft, terms: Terms, hosts: readonly Host[], span: Spa
     for (const [at, changed] of changes) {
       future.moveTo(at);
       for (const host of changed.filter((each) => shown.has(each))) {
-        const after = freeOn(state, host);
+        const after = freeOn(state, host, terms.project);
         addTo(addTo(free, must(shown.get(host), 'host'), -1), after);
         shown.set(host, after);
       }
@@ -122,7 +122,7 @@ function calendarIn(draft: Draft, terms: Terms): Calendar {
   const bookings = ownBookings(state, terms, span);
   return {
     hosts: hosts.length,
-    capacity: figuresOf(hosts.reduce((all, { capacity }) => addTo(all, capacity), {})),
+    capacity: figuresOf(hosts.reduce((all, host) => addTo(all, capacityFor(state, host, terms.project)), {})),
     periods: steps.map(({ at, free, allowance }, i) => ({
       from: formatInstant(at),
       to: formatInstant(steps[i + 1]?.at ?? span.to),

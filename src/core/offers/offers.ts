@@ -1,10 +1,12 @@
+import { ROOT_AGENT, unknownAgent } from '../../model/kinds/agents.ts';
 import { driversOf } from '../../model/kinds/image.ts';
 import type { SliceRecord } from '../../model/ledger.ts';
 import { OFFERS_PER_PAGE, type Offer, type Offers, type OffersQuery } from '../../model/offers.ts';
 import type { Reason } from '../../model/problems.ts';
 import { type Amounts, formatInstant, parseAmounts } from '../../model/quantity.ts';
-import { groupBy } from '../../model/records.ts';
+import { groupBy, mapValues, sum } from '../../model/records.ts';
 import { shortResource } from '../amounts.ts';
+import { clientOf, lentParts } from '../pool/agents.ts';
 import { type Context, Draft } from '../pool/draft.ts';
 import { isBestEffort, laterStartOf } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
@@ -16,7 +18,7 @@ import { whyDraining, whyPaused } from '../scheduler/gates.ts';
 import { copyOf } from '../scheduler/quota.ts';
 import { standingTurns } from '../scheduler/turns.ts';
 import type { Host, Zone } from '../zones/tree.ts';
-import { allowanceLeft, figuresOf, freeOn, hostsInView, leastOf, probeOf, type Viewer } from './view.ts';
+import { allowanceLeft, capacityFor, figuresOf, freeOn, hostsInView, leastOf, probeOf, type Viewer } from './view.ts';
 
 type Terms = OffersQuery & Viewer;
 
@@ -52,8 +54,33 @@ function peaksFrom(draft: Draft, probe: SliceRecord, at: number): Peak[] {
   return [...booked, ...reserved.filter((each) => each.at < until && endIfGranted(draft, each.slice, each.at) > at)];
 }
 
+/** What an agent can offer of a host: its parts and those of the agents below it, where they are open to the project. */
+function freeThrough(
+  state: PoolState,
+  host: Host,
+  agent: string,
+  project: string | undefined,
+  freeFor: (project: string) => Amounts,
+): Amounts {
+  const client = clientOf(agent);
+  const fractionOf = (...projects: string[]): number =>
+    sum(
+      (lentParts(state).get(host) ?? []).map((part) =>
+        projects.every((each) => part.projects.includes(each)) ? part.size : 0,
+      ),
+    );
+  const open = fractionOf(client, project ?? client);
+  if (open === 0) return {};
+  const [withThem, without] = [capacityFor(state, host, client), capacityFor(state, host)];
+  const size = mapValues(withThem, (amount, name) =>
+    Math.round(((amount - (without[name] ?? 0)) * open) / fractionOf(client)),
+  );
+  return [size, freeFor(client), freeFor(project ?? client)].reduce(leastOf);
+}
+
 function chanceFrom(draft: Draft, probe: SliceRecord, terms: Terms, at: number, most: number): Chance {
   const { state } = draft;
+  const { agent = ROOT_AGENT } = terms;
   const need = parseAmounts(terms.resources);
   const image = draft.images.get(terms.image ?? '');
   const drivers = image && driversOf(image);
@@ -74,7 +101,13 @@ function chanceFrom(draft: Draft, probe: SliceRecord, terms: Terms, at: number, 
     for (const host of reason ? [] : hostsInView(state, terms, terms.after)) {
       if (host.driver !== (terms.driver ?? host.driver) || drivers?.includes(host.driver) === false) continue;
       if (state.layout.free.fits(host, need) === 0) continue;
-      const free = (spares.get(host) ?? []).reduce((left, [, spare]) => leastOf(left, spare), freeOn(state, host));
+      const freeFor = (project: string): Amounts =>
+        (spares.get(host) ?? []).reduce(
+          (left, [, spare]) => leastOf(left, state.parts.visible(host, project, spare)),
+          freeOn(state, host, project),
+        );
+      const free =
+        agent === ROOT_AGENT ? freeFor(probe.project) : freeThrough(state, host, agent, terms.project, freeFor);
       if (shortResource(need, free) || !Object.values(free).some(Boolean)) continue;
       if (openings.push({ host, free, at }) === most) break;
     }
@@ -113,7 +146,8 @@ function offersIn(draft: Draft, terms: Terms): Offers {
   });
   const at = laterStartOf(probe, now) ?? now;
   const span = { from: formatInstant(at), to: formatInstant(endIfGranted(draft, probe, at)) };
-  const closed = whyClosed(draft, probe);
+  const unknown = unknownAgent(state.layout.spec?.agents, terms.agent ?? ROOT_AGENT);
+  const closed = unknown ? { code: 'unknown-agent', message: unknown } : whyClosed(draft, probe);
   if (closed) return { ...span, items: [], reason: closed };
 
   const size = Math.min(limit, OFFERS_PER_PAGE);

@@ -33,19 +33,23 @@ export function probeOf({ now }: Draft, { project = '', owner }: Viewer, spec: S
   return newSlice({ document, uid: '', generation: 1, createdAt: now });
 }
 
-/** The hosts in view that take work, from the host numbered `first`. */
-export function* hostsInView(state: PoolState, { zone = '', labels }: View, first = 0): Generator<Host> {
+/** The hosts in view that take the project's work, from the host numbered `first`. */
+export function* hostsInView(state: PoolState, { zone = '', labels, project }: View, first = 0): Generator<Host> {
   const { from = 0, to = 0 } = state.tree.zone(zone) ?? {};
   for (const host of state.tree.hosts.slice(Math.max(from, first), to)) {
-    if (hasLabels(host, { labels }) && state.runnerOf(host) && !cordonOver(state.cordons, host)) yield host;
+    if (!hasLabels(host, { labels }) || !state.runnerOf(host) || cordonOver(state.cordons, host)) continue;
+    if (project === undefined || state.parts.admits(host, project)) yield host;
   }
 }
 
-/** What is free on a host. Nothing is, while it has given out more of anything than it may. */
-export function freeOn({ layout: { free } }: PoolState, host: Host): Amounts {
-  const isOver = free.fits(host, {}) === 0;
-  return mapValues(host.capacity, (_, resource) => (isOver ? 0 : free.free(host, resource)));
+/** What is free on a host for a project. Nothing is, while it has given out more of anything than it may. */
+export function freeOn({ layout: { free }, parts }: PoolState, host: Host, project = ''): Amounts {
+  return free.fits(host, {}) === 0 ? mapValues(host.capacity, () => 0) : parts.freeFor(host, project, free);
 }
+
+/** What a project could have of a host if nothing ran on it. */
+export const capacityFor = ({ parts }: PoolState, host: Host, project = ''): Amounts =>
+  parts.capsOn(host, project).reduce((least, { most }) => leastOf(least, most), host.capacity);
 
 /** What a project may still draw. As in `overAllowance`, idle room behind a cordon comes out of the dynamic part. */
 export function allowanceLeft(state: PoolState, { project = '' }: View, drawn: Drawn): Amounts {

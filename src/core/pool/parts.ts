@@ -4,13 +4,9 @@ import type { SitePolicy } from '../../model/site-policy.ts';
 import { addTo } from '../amounts.ts';
 import type { Room } from '../zones/room.ts';
 import type { Host } from '../zones/tree.ts';
-import { admits, type Cap, capsOn, type Part } from './division.ts';
+import { lentParts } from './agents.ts';
+import { admits, type Cap, capsOn } from './division.ts';
 import type { PoolState } from './state.ts';
-
-/** The parts that the Topology gives out, by host. */
-function lentParts(_state: PoolState): Map<Host, Part[]> {
-  return new Map();
-}
 
 /** A cap counts like further resources of its host, under names that no real one can have. */
 const keyOf = (cap: number, resource: string): string => `${cap} ${resource}`;

@@ -1,4 +1,5 @@
 import { addressOf, withJoined } from '../../model/joining.ts';
+import { unknownAgent } from '../../model/kinds/agents.ts';
 import type { ProjectSpec } from '../../model/kinds/project.ts';
 import type { TopologySpec } from '../../model/kinds/topology.ts';
 import { holdsCapacity } from '../../model/ledger.ts';
@@ -81,9 +82,20 @@ function whyNotTopology(draft: Draft, spec: TopologySpec | undefined): Reason | 
   return whyStranding(draft, tree) ?? whyOrphaning(draft, tree);
 }
 
+function whyAgentNeeded({ state }: Draft, spec: TopologySpec | undefined): Reason | undefined {
+  for (const [project, { agents = [] }] of state.projects) {
+    const gone = agents.find((agent) => unknownAgent(spec?.agents, agent));
+    if (gone)
+      return { code: 'in-use', message: `agent ${gone} still serves ${project}; take it from that project first` };
+  }
+  return undefined;
+}
+
 export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reason | undefined {
   const [project] = draft.state.projects.keys();
   if (!spec && project) return { code: 'in-use', message: `the pool still has projects, such as ${project}` };
+  const needed = whyAgentNeeded(draft, spec);
+  if (needed) return needed;
   const refusal = whyNotTopology(draft, spec);
   if (refusal) return refusal;
   draft.put({ type: 'topology', spec });
@@ -103,6 +115,8 @@ function whyInUse({ state }: Draft, name: string): Reason | undefined {
 
 export function takeProject(draft: Draft, name: string, spec: ProjectSpec | undefined): Reason | undefined {
   if (spec && !draft.state.layout.spec) return { code: 'unknown-pool', message: 'its pool has no Topology' };
+  const unknown = spec?.agents?.map((agent) => unknownAgent(draft.state.layout.spec?.agents, agent)).find(Boolean);
+  if (unknown) return { code: 'unknown-agent', message: unknown };
   const refusal = spec ? undefined : whyInUse(draft, name);
   if (refusal) return refusal;
   draft.put({ type: 'project', name, spec });

@@ -15,6 +15,7 @@ export const projectSpec = z
     shares: shares.optional(),
     mode: z.enum(['dynamic', 'static', 'fcfs']).optional(),
     quota: field.resources.optional(),
+    agents: z.array(field.name).max(LIMITS.agentsPerPool).optional(),
     maxLifetime: field.duration.optional(),
     users: field.recordOf(field.userName, shares, LIMITS.usersPerProject).optional(),
   })

@@ -3,6 +3,7 @@ import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import type { Path } from '../problems.ts';
 import { isMap } from '../records.ts';
+import { agents, checkAgents, checkLend, lend } from './agents.ts';
 
 export const HOST_LEVEL = 'host';
 
@@ -12,6 +13,7 @@ const element = {
   availability: field.availability.optional(),
   delay: field.delay.optional(),
   bandwidth: field.bandwidth.optional(),
+  lend: lend.optional(),
 };
 
 const host = z.strictObject({
@@ -46,6 +48,8 @@ const tree = z.strictObject({
   driver: field.driver.optional(),
   zones: z.array(zone).optional(),
   hosts: z.array(host).optional(),
+  agents: agents.optional(),
+  lend: lend.optional(),
   links: z.array(link).max(LIMITS.linksPerPool).optional(),
 });
 
@@ -87,7 +91,9 @@ function checkTree(spec: TopologySpec, complain: Complain): Set<string> {
       complain(path, `zones are nested more than ${LIMITS.zoneDepth} deep`);
       return;
     }
+    if (parent.lend) checkLend(spec.agents ?? [], parent.lend, path, complain);
     parent.hosts?.forEach((inner, i) => {
+      if (inner.lend) checkLend(spec.agents ?? [], inner.lend, [...path, 'hosts', i], complain);
       claim(address, inner.name, [...path, 'hosts', i]);
       for (const resource of Object.keys(inner.resources)) resources.add(resource);
     });
@@ -132,6 +138,7 @@ export const topologySpec = z
     (spec, context) => {
       const complain: Complain = (path, message) => context.addIssue({ code: 'custom', path: [...path], message });
       checkLevels(spec.levels ?? [], complain);
+      checkAgents(spec.agents ?? [], complain);
       checkLinks(spec, checkTree(spec, complain), complain);
     },
     { when: ({ issues }) => issues.length === 0 },

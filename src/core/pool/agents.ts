@@ -1,0 +1,62 @@
+import { type Lend, lineOf } from '../../model/kinds/agents.ts';
+import { childAddress, type TopologySpec, type ZoneSpec } from '../../model/kinds/topology.ts';
+import { parseAvailability } from '../../model/quantity.ts';
+import { cached, ensure, must } from '../../model/records.ts';
+import type { Host } from '../zones/tree.ts';
+import type { Part } from './division.ts';
+import type { PoolState } from './state.ts';
+
+// What hosts lend to agents. An agent has its own parts and those of the agents below it, for the projects that it serves.
+
+export interface LentPart extends Part {
+  size: number;
+}
+
+/** Stands among a part's projects for one that this agent alone would serve. No project can have such a name. */
+export const clientOf = (agent: string): string => `agent ${agent}`;
+
+/** A project is served by its own agents and by its ancestors'. */
+function agentsOf({ projects }: PoolState, project: string): string[] {
+  const line = new Set([project]);
+  for (const each of line) line.add(projects.get(each)?.parent ?? project);
+  return [...line].flatMap((each) => projects.get(each)?.agents ?? []);
+}
+
+function divide(state: PoolState): Map<Host, LentPart[]> {
+  const { agents = [], ...top } = state.layout.spec ?? {};
+  const lent = new Map<Host, LentPart[]>();
+  if (agents.length === 0) return lent;
+
+  const served = [...state.projects.keys()].map((project) => ({ project, by: agentsOf(state, project) }));
+  const openTo = new Map(
+    agents.map(({ name }) => {
+      const line = lineOf(agents, name);
+      const projects = served.filter(({ by }) => by.some((agent) => line.has(agent))).map(({ project }) => project);
+      return [name, [...projects, ...[...line].map(clientOf)]];
+    }),
+  );
+  const alike = new Map<string, LentPart[]>();
+  const partsOf = cached((fractions: Lend): LentPart[] =>
+    ensure(alike, JSON.stringify(fractions), () =>
+      Object.entries(fractions).map(([agent, fraction]) => ({
+        size: parseAvailability(fraction),
+        projects: must(openTo.get(agent), `agent ${agent}`),
+        keptFor: `agent ${agent}`,
+      })),
+    ),
+  );
+  const visit = ({ hosts = [], zones = [] }: TopologySpec | ZoneSpec, address: string, inherited: Lend): void => {
+    for (const { name, lend = inherited } of hosts) {
+      const parts = partsOf(lend);
+      if (parts.length > 0) lent.set(must(state.tree.host(childAddress(address, name)), 'host'), parts);
+    }
+    for (const zone of zones) visit(zone, childAddress(address, zone.name), zone.lend ?? inherited);
+  };
+  visit(top, '', top.lend ?? {});
+  return lent;
+}
+
+const known = new WeakMap<object, Map<Host, LentPart[]>>();
+
+/** The parts that the Topology gives out, by host. Hosts that lend alike have one list. */
+export const lentParts = (state: PoolState): Map<Host, LentPart[]> => ensure(known, state.setup, () => divide(state));
