@@ -20,6 +20,10 @@ export class AllowanceChecker {
     this.world = world;
   }
 
+  offeredBy(host) {
+    return (this.#sizes.get(host) ?? 0) * this.#ratio;
+  }
+
   /** The whole cpus that hosts offer, less the quotas. */
   get freeCpus() {
     const offered = [...this.#sizes.values()].map((size) => Math.floor(size * this.#ratio));

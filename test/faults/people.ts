@@ -1,5 +1,6 @@
 import { Client } from '../../src/client/client.ts';
 import { ApiError, Unreachable } from '../../src/client/connection.ts';
+import { readCalendar, readOffers } from './brokers.ts';
 import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
 import { Process } from './world.ts';
@@ -189,6 +190,21 @@ export class Person {
       restart: world.pick([undefined, 'always', 'always']),
       placement: { spread: world.pick(['site', 'site', 'host']) },
     });
+  }
+
+  /** Asks for a zone that had an offer, as a broker does, and gives up at the first refusal. */
+  async takeOffer() {
+    const { world } = this;
+    const [cpu, seconds] = [world.pick([1, 2]), world.between(3, 60)];
+    const startAt = world.chance(0.3) ? new Date(world.now + world.between(10_000, 40_000)).toISOString() : undefined;
+    const { items } = await readOffers(this, { resources: { cpu }, image: 'job', duration: `${seconds}s`, startAt });
+    if (items.length === 0) return 'no offers';
+    const placement = { within: [world.pick(items).host.split('.')[0]] };
+    return this.#apply(this.#anyName(), { cpu, seconds, startAt, placement, maxAttempts: 1 });
+  }
+
+  async readCalendar() {
+    return `${(await readCalendar(this, this.world.pick(ZONES))).periods.length} periods`;
   }
 
   /** The new tag restarts its instances, and the new count scales it. */
@@ -388,6 +404,8 @@ export const MEMBER_DEEDS = [
   'explainSlice',
   'attestSlice',
   'listQueue',
+  'takeOffer',
+  'readCalendar',
   'readLogs',
   'readUsage',
 ];
