@@ -7,6 +7,14 @@ const LOG_DAYS = Object.values(RetentionDays).filter((days) => typeof days === '
 
 const claim = z.string().min(1).max(256).optional();
 
+const KEY_NUMBERS = 'must be up to 4 different numbers, such as 2,1';
+
+const keyNumbers = z.coerce
+  .string()
+  .regex(/^[1-9]\d{0,3}( *, *[1-9]\d{0,3}){0,3}$/, KEY_NUMBERS)
+  .transform((list) => list.split(',').map(Number))
+  .refine((numbers) => new Set(numbers).size === numbers.length, KEY_NUMBERS);
+
 // `-c` gives text, and cdk.json gives JSON values.
 const fields = z.strictObject({
   stack: z
@@ -19,6 +27,7 @@ const fields = z.strictObject({
     .refine((days) => LOG_DAYS.includes(days), `must be one of ${LOG_DAYS.join(', ')}`)
     .default(30),
   requestsPerSecond: z.coerce.number().int().min(1).max(2500).default(50),
+  signingKeys: keyNumbers.default([1]),
   alarmEmail: z.email('must be an email address').optional(),
   oidcIssuer: z.url({ protocol: /^https$/, error: 'must be an https URL' }).optional(),
   oidcAudience: claim,

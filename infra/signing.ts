@@ -2,10 +2,13 @@ import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { Key, KeySpec, KeyUsage } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 
-/** Signs tickets. It goes with the stack, since a key that stayed would be billed and nothing stored needs it. */
+/**
+ * Signs tickets. It goes with the stack, since a key that stayed would be billed and nothing stored needs it.
+ * KMS does not rotate such keys, so each has a number, and the option `signingKeys` says which there are.
+ */
 export class SigningKey extends Key {
-  constructor(scope: Construct) {
-    super(scope, 'SigningKey', {
+  constructor(scope: Construct, number: number) {
+    super(scope, `SigningKey${number === 1 ? '' : number}`, {
       description: `Signs the tickets of ${Stack.of(scope).stackName}`,
       keySpec: KeySpec.ECC_NIST_P256,
       keyUsage: KeyUsage.SIGN_VERIFY,

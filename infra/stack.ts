@@ -20,10 +20,10 @@ export class FairsliceStack extends Stack {
     const logs = new LogGroup(this, 'Logs', { retention: options.logDays, removalPolicy: RemovalPolicy.DESTROY });
     const storage = new Storage(this, options);
     const hints = new Hints(this);
-    const signingKey = new SigningKey(this);
+    const signingKeys = options.signingKeys.map((number) => new SigningKey(this, number));
     const functions = new Functions(this, { hints, logs });
     const machines = new Machines(this, functions);
-    for (const name of FUNCTION_NAMES) wire(name, { storage, hints, functions, machines, signingKey });
+    for (const name of FUNCTION_NAMES) wire(name, { storage, hints, functions, machines, signingKeys });
     const gateway = new Gateway(this, functions.each.api, options);
     for (const [variable, value] of Object.entries(oidcEnvironment(options)))
       functions.each.api.addEnvironment(variable, value);

@@ -18,7 +18,8 @@ export interface Parts {
   hints: Hints;
   functions: Functions;
   machines: Machines;
-  signingKey: IKey;
+  /** The first signs. */
+  signingKeys: IKey[];
 }
 
 const KEY_ACTIONS = { read: ['kms:GetPublicKey'], sign: ['kms:GetPublicKey', 'kms:Sign'] };
@@ -28,7 +29,7 @@ const allow = (resource: string, ...actions: string[]): PolicyStatement[] => [
 ];
 
 /** Tells a function where the resources of its manifest entry are, and lets it make the calls that the entry lists. */
-export function wire(name: FunctionName, { storage, hints, functions, machines, signingKey }: Parts): void {
+export function wire(name: FunctionName, { storage, hints, functions, machines, signingKeys }: Parts): void {
   const entry = FUNCTIONS[name];
   const give = (type: ResourceType, resource: string, location: string, statements: PolicyStatement[]): void => {
     functions.each[name].addEnvironment(variableFor(type, resource), location);
@@ -50,5 +51,13 @@ export function wire(name: FunctionName, { storage, hints, functions, machines, 
     const { stateMachineArn } = machines.each[machine];
     give('machine', machine, stateMachineArn, allow(stateMachineArn, 'states:StartExecution'));
   }
-  if (entry.key) give('key', SIGNING_KEY, signingKey.keyArn, allow(signingKey.keyArn, ...KEY_ACTIONS[entry.key]));
+  const { key: use } = entry;
+  if (!use) return;
+  const arns = signingKeys.slice(0, use === 'sign' ? 1 : undefined).map(({ keyArn }) => keyArn);
+  give(
+    'key',
+    SIGNING_KEY,
+    arns.join(),
+    arns.flatMap((arn) => allow(arn, ...KEY_ACTIONS[use])),
+  );
 }

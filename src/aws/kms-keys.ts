@@ -7,22 +7,24 @@ import { MINUTE } from '../model/quantity.ts';
 import { must } from '../model/records.ts';
 import { type PublicKey, TICKET_ALGORITHM, TICKET_TYPE } from '../model/tickets.ts';
 
-/** Signs with a P-256 key that never leaves KMS. */
+/** P-256 keys that never leave KMS. The first signs, and all are published. */
 export class KmsKeys implements Keys {
-  #key: PublicKey | undefined;
+  readonly #keys = new Map<string, PublicKey>();
   #readAt = 0;
 
   constructor(
     private readonly client: KMSClient,
-    private readonly keyId: () => string,
+    /** Separated by commas. */
+    private readonly keyIds: () => string,
   ) {}
 
   async sign(claims: object, type = TICKET_TYPE): Promise<string> {
-    return signClaims(claims, type, (await this.#publicKey()).kid, async (data) => {
+    const KeyId = must(this.keyIds().split(',')[0], 'signing key');
+    return signClaims(claims, type, (await this.#publicKey(KeyId)).kid, async (data) => {
       // KMS takes 4 KB of message at most, so it is given the digest.
       const Message = createHash('sha256').update(data).digest();
       const { Signature } = await this.client.send(
-        new SignCommand({ KeyId: this.keyId(), Message, MessageType: 'DIGEST', SigningAlgorithm: 'ECDSA_SHA_256' }),
+        new SignCommand({ KeyId, Message, MessageType: 'DIGEST', SigningAlgorithm: 'ECDSA_SHA_256' }),
       );
       return Buffer.from(derToJose(Buffer.from(must(Signature, 'signature')), TICKET_ALGORITHM), 'base64url');
     });
@@ -34,19 +36,22 @@ export class KmsKeys implements Keys {
 
   async published(): Promise<PublicKey[]> {
     // Read again now and then, so that `doctor` notices a key that has been disabled.
-    if (Date.now() > this.#readAt + MINUTE) this.#key = undefined;
-    return [await this.#publicKey()];
+    if (Date.now() > this.#readAt + MINUTE) this.#keys.clear();
+    return Promise.all(
+      this.keyIds()
+        .split(',')
+        .map((id) => this.#publicKey(id)),
+    );
   }
 
-  async #publicKey(): Promise<PublicKey> {
-    if (this.#key) return this.#key;
-    const { PublicKey: der } = await this.client.send(new GetPublicKeyCommand({ KeyId: this.keyId() }));
-    this.#key = await publish(
-      createPublicKey({ key: Buffer.from(must(der, 'public key')), format: 'der', type: 'spki' }).export({
-        format: 'jwk',
-      }),
-    );
+  async #publicKey(KeyId: string): Promise<PublicKey> {
+    const known = this.#keys.get(KeyId);
+    if (known) return known;
+    const { PublicKey: der } = await this.client.send(new GetPublicKeyCommand({ KeyId }));
+    const spki = createPublicKey({ key: Buffer.from(must(der, 'public key')), format: 'der', type: 'spki' });
+    const key = await publish(spki.export({ format: 'jwk' }));
+    this.#keys.set(KeyId, key);
     this.#readAt = Date.now();
-    return this.#key;
+    return key;
   }
 }

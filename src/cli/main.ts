@@ -15,6 +15,7 @@ import { addShareCommands } from './commands/shares.ts';
 import { addSimulateCommand } from './commands/simulate.ts';
 import { addSliceCommands } from './commands/slices.ts';
 import { addTaskCommands } from './commands/tasks.ts';
+import { addKeyCommands, addTicketCommands } from './commands/tickets.ts';
 import { addUsageCommands } from './commands/usage.ts';
 import { EXIT, failureOf } from './exit.ts';
 import { note, print } from './output.ts';
@@ -35,6 +36,7 @@ function buildProgram(): Command {
   addDocumentCommands(program);
   addSliceCommands(program);
   addOfferCommands(program);
+  addTicketCommands(program);
   addAttestCommands(program);
   addShareCommands(program);
   addUsageCommands(program);
@@ -43,6 +45,7 @@ function buildProgram(): Command {
   program.commandsGroup('For operators:');
   addServeCommands(program);
   addHostCommands(program);
+  addKeyCommands(program);
   addTaskCommands(program);
   addOperationsCommands(program);
   return program;

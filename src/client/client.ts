@@ -39,6 +39,7 @@ export interface Waited {
 const LOGS_PATIENCE_MS = 45_000;
 
 const pathOf = (kind: Kind, name: string): string => `/v1/${KINDS[kind].plural}/${encodeURIComponent(name)}`;
+const keyPath = (kid: string): string => `/v1/keys/${encodeURIComponent(kid)}`;
 const taskPath = (name: string): string => `/v1/tasks/${encodeURIComponent(name)}`;
 
 /** Until it runs, a slice can go back to the queue. After that it only moves on, and is never Rejected. */
@@ -111,8 +112,8 @@ export class Client {
     });
   }
 
-  redeem(ticket: string): Promise<{ endsAt: string }> {
-    return this.#connection.call({ method: 'POST', path: '/v1/redeem', body: { ticket } });
+  redeem(ticket: string, { host }: { host?: string } = {}): Promise<{ endsAt: string }> {
+    return this.#connection.call({ method: 'POST', path: '/v1/redeem', body: { ticket, host } });
   }
 
   /** The hosts on which a project could have tickets. */
@@ -163,6 +164,16 @@ export class Client {
 
   async keys(): Promise<PublicKey[]> {
     return (await this.#connection.call<{ keys: PublicKey[] }>({ method: 'GET', path: '/v1/jwks' })).keys;
+  }
+
+  /** Replaces `kid` with a new key, if it is the one that signs. Returns the keys that are then published. */
+  async rotateKey(kid: string): Promise<PublicKey[]> {
+    return (await this.#connection.call<{ keys: PublicKey[] }>({ method: 'POST', path: `${keyPath(kid)}/rotate` }))
+      .keys;
+  }
+
+  async retireKey(kid: string): Promise<PublicKey[]> {
+    return (await this.#connection.call<{ keys: PublicKey[] }>({ method: 'DELETE', path: keyPath(kid) })).keys;
   }
 
   createToken(body: TokenRequest): Promise<TokenInfo & { token: string }> {

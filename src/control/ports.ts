@@ -63,11 +63,20 @@ export interface Store {
   delete<T extends Key>(table: TableName, key: Key, condition?: Condition<T>): Promise<boolean>;
 }
 
+export interface KeyRing {
+  /** Signs with a new key from now on, if `from` is the one that signs. */
+  rotate(from: string): Promise<void>;
+  retire(kid: string): Promise<void>;
+}
+
 export interface Keys {
   /** `type` goes in the header, as `typ`. It is that of tickets unless given. */
   sign(claims: TicketSet | Attestation, type?: string): Promise<string>;
   verify: Verifier;
+  /** The one that signs comes first. */
   published(): Promise<PublicKey[]>;
+  /** Absent where only a deployment changes the keys. */
+  ring?: KeyRing;
 }
 
 export type LogFields = Record<string, unknown>;

@@ -2,6 +2,7 @@ import { chmod, mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { ClassicLevel } from 'classic-level';
+import type { PublicKey } from '../model/tickets.ts';
 import { openLocked } from '../runner/disk-journal.ts';
 import { createTables, dropIndexes, rebuildIndexes, startDynalite } from './tables.ts';
 
@@ -14,6 +15,8 @@ interface Settings {
   clean: boolean;
   /** The key that signs tickets, in PEM. */
   signingKey: string;
+  /** Those that it has replaced, and that are still published. */
+  earlierKeys: PublicKey[];
   operatorToken: string;
 }
 

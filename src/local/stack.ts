@@ -11,7 +11,7 @@ import { must } from '../model/records.ts';
 import { DataFolder } from './data-folder.ts';
 import { Functions, type Invoke, lambdaClient } from './functions.ts';
 import { directTransport, type Listener, listen } from './gateway.ts';
-import { localKeys, newSigningKey } from './keys.ts';
+import { folderKeys } from './keys.ts';
 import { Machines } from './machines.ts';
 import { type MessageFault, Queues } from './queues.ts';
 import { EmbeddedRunners } from './runners.ts';
@@ -41,12 +41,6 @@ export const EMBEDDED_TUNING: Tuning = {
   stalledAfterMs: 0,
   checkpointEvery: 200,
 };
-
-async function signingKey(folder: DataFolder): Promise<string> {
-  const key = (await folder.get('signingKey')) ?? newSigningKey();
-  await folder.set('signingKey', key);
-  return key;
-}
 
 /** The same token from start to start, for as long as it has a month left. */
 async function operatorToken(services: Services, folder: DataFolder): Promise<string> {
@@ -102,7 +96,7 @@ export async function startStack(options: StackOptions): Promise<Stack> {
   const services = awsServices(
     { dynamodb, sqs: queues.client, sfn: machines.client, lambda: lambdaClient(invoke) },
     (type, name) => (type === 'queue' ? must(queues.urls.get(name), `queue ${name}`) : name),
-    { keys: await localKeys(await signingKey(folder)), log, tuning: EMBEDDED_TUNING, oidc: options.oidc },
+    { keys: await folderKeys(folder), log, tuning: EMBEDDED_TUNING, oidc: options.oidc },
   );
   const functions = await Functions.start(services);
   const runners = options.runner

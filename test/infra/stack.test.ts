@@ -17,6 +17,7 @@ const other = synthesize({
   stack: 'Other',
   keepData: 'false',
   logDays: '7',
+  signingKeys: '2,1',
   requestsPerSecond: '5',
   alarmEmail: 'ops@example.org',
   oidcIssuer: 'https://id.example.org',
@@ -237,4 +238,21 @@ test.each([
   [{ oidcIssuer: 'http://id.example.org', oidcAudience: 'a' }, 'oidcIssuer', /https/],
 ])('the option %o is refused by name', (context, name, message) => {
   expect(optionsFrom(context).problems).toMatchObject([{ path: [name], message: expect.stringMatching(message) }]);
+});
+
+test('a stack with a second key signs with that alone, and keeps the first published', () => {
+  const { template } = other;
+  // Another logical id would make CloudFormation replace the key of a stack that is already deployed.
+  expect(resourcesOf(template, 'KMS::Key').map(({ id }) => id)).toContain('SigningKeyEEFC2790');
+  const keysOf = (name) => {
+    const { Environment, Role } = functionOf(template, name);
+    const grants = grantsOf(template, Role).filter((grant) => grant.startsWith('kms:'));
+    return [nameOf(Environment.Variables.FAIRSLICE_KEY_TICKETS), ...grants.sort()];
+  };
+  expect(keysOf('tickets')).toEqual(['key/tickets2', 'kms:GetPublicKey key/tickets2', 'kms:Sign key/tickets2']);
+  expect(keysOf('api')).toEqual([
+    'key/tickets2,key/tickets',
+    'kms:GetPublicKey key/tickets',
+    'kms:GetPublicKey key/tickets2',
+  ]);
 });

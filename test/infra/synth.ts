@@ -27,7 +27,7 @@ export function nameOf(value) {
   if (typeof value === 'string') return value;
   if (value['Fn::Join']) return value['Fn::Join'][1].map(nameOf).join('');
   const id = (value.Ref ?? value['Fn::GetAtt'][0]).replace(/[0-9A-F]{8}$/, '');
-  if (id === 'SigningKey') return 'key/tickets';
+  if (id.startsWith('SigningKey')) return id.replace('SigningKey', 'key/tickets');
   return id.replace(/^(Storage|Hints|Functions|Machines)/, (construct) => `${KINDS[construct]}/`);
 }
 

@@ -11,14 +11,10 @@ import { projectOption } from '../arguments.ts';
 import { EXIT } from '../exit.ts';
 import { connect } from '../login.ts';
 import { note, print, table } from '../output.ts';
+import { compactJwsIn, keysFrom, keysOption, parsed } from '../signed-files.ts';
 import { fileError, readText, unreadable } from '../text-files.ts';
 
 type Placement = Attestation['placements'][number];
-
-const text = z.string();
-const keySet = z.object({
-  keys: z.array(z.object({ kty: text, crv: text, x: text, y: text, kid: text, alg: text, use: text })),
-});
 
 function foundText({ rule, found }: Placement['verdicts'][number]): string | undefined {
   if (found === undefined) return undefined;
@@ -62,27 +58,12 @@ async function show(jws: string, keys: readonly PublicKey[], command: Command): 
   if (!met) process.exitCode = EXIT.no;
 }
 
-function parsed<T>(schema: z.ZodType<T>, json: string): T | undefined {
-  try {
-    return schema.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
-}
-
 /** A file that `--out` wrote, or the output of `--json`. */
 async function readRecord(path: string): Promise<string> {
   const content = await readText(path);
-  // Mail and terminals break long lines.
-  const jws = parsed(z.object({ jws: text }), content)?.jws ?? content.replace(/\s/g, '');
-  if (/^[\w-]+\.[\w-]+\.[\w-]+$/.test(jws)) return jws;
+  const jws = compactJwsIn(parsed(z.object({ jws: z.string() }), content)?.jws ?? content);
+  if (jws) return jws;
   throw fileError(path, 'it is not a compact JWS; save a record with attest slice NAME --out FILE');
-}
-
-async function readKeys(path: string): Promise<PublicKey[]> {
-  const keys = parsed(keySet, await readText(path))?.keys;
-  if (!keys) throw fileError(path, 'it is not a key set; save one with attest keys');
-  return keys;
 }
 
 async function attestSlice(
@@ -102,7 +83,7 @@ async function attestSlice(
 
 async function verify(path: string, options: { keys?: string }, command: Command): Promise<void> {
   const jws = await readRecord(path);
-  await show(jws, options.keys === undefined ? await (await connect()).keys() : await readKeys(options.keys), command);
+  await show(jws, await keysFrom(options.keys), command);
 }
 
 async function printKeys(_options: unknown, command: Command): Promise<void> {
@@ -124,7 +105,7 @@ export function addAttestCommands(program: Command): void {
     .command('verify')
     .description("check a saved record's signature, and work out its verdicts again")
     .argument('<file>', 'or - for standard input')
-    .option('--keys <file>', 'the public keys; with it, no server is needed')
+    .addOption(keysOption())
     .action(verify);
   attest.command('keys').description("print the server's public keys, for verify").action(printKeys);
 }

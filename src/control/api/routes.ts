@@ -18,6 +18,7 @@ import { listRunners, registerRunner, retireRunner } from '../runners/registry.t
 import { syncRunner } from '../runners/sync.ts';
 import { listTasks, resumeTask, runTaskNow, suspendTask } from '../tasks/routes.ts';
 import { listFiles } from '../templates/files.ts';
+import { listKeys, retireKey, rotateKey } from '../tickets/keys.ts';
 import { importUsage, readQuotas, readShares, reportUsage } from '../usage/routes.ts';
 import { type Call, type OpenCall, ok } from './call.ts';
 
@@ -25,7 +26,7 @@ type Routes<C> = Record<string, (call: C) => Promise<ApiResponse>>;
 
 /** These need no token. */
 export const OPEN_ROUTES: Routes<OpenCall> = {
-  'GET /v1/jwks': async ({ services }) => ok({ keys: await services.keys.published() }),
+  'GET /v1/jwks': listKeys,
   'POST /v1/redeem': redeemTicket,
 };
 
@@ -72,6 +73,8 @@ export const ROUTES: Routes<Call> = {
   'DELETE /v1/runners/:id': retireRunner,
   'POST /v1/runners/:id/sync': syncRunner,
   'GET /v1/runners/:id/files': listFiles,
+  'POST /v1/keys/:kid/rotate': rotateKey,
+  'DELETE /v1/keys/:kid': retireKey,
   'GET /v1/tasks': listTasks,
   'POST /v1/tasks/:name/suspend': suspendTask,
   'POST /v1/tasks/:name/resume': resumeTask,

@@ -18,10 +18,15 @@ export async function attestSlice(call: Call): Promise<ApiResponse> {
   if (done || latest.name !== slice.name) {
     throw new Denied(409, 'not-placed', `no placement of slice ${project}/${slice.name} (${uid}) is on record`);
   }
+  const key = keyOf(latest);
   let { jws } = latest;
+  if (jws && (await services.keys.verify(await unpack<string>(store, jws))).refusal?.code === 'unknown-key') {
+    // Its key has been retired.
+    await store.update<EvidenceItem>('documents', key, { jws: undefined }, { uid });
+    jws = undefined;
+  }
   if (!jws) {
     // Only `tickets` may sign. Nothing is marked as due: a caller whose hint is lost asks again.
-    const key = keyOf(latest);
     await sendHint(services, 'tickets', { pool: latest.pool, inputs: [{ source: 'document', ...key }] });
     const read = async (): Promise<EvidenceItem['jws']> => (await store.get<EvidenceItem>('documents', key))?.jws;
     jws = await waitBriefly(services, read, Boolean);

@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import { peekTickets, verifierFor } from '../../core/tickets/jws.ts';
+import { whyExpired, whyNotFor } from '../../core/tickets/validity.ts';
+import * as field from '../../model/fields.ts';
+import { formatAmounts, formatInstant, SECOND } from '../../model/quantity.ts';
+import { groupBy, must, own } from '../../model/records.ts';
+import type { PublicKey, TicketSet } from '../../model/tickets.ts';
+import { valid } from '../arguments.ts';
+import { BadInput, EXIT } from '../exit.ts';
+import { connect } from '../login.ts';
+import { note, print, table } from '../output.ts';
+import { compactJwsIn, keysFrom, keysOption } from '../signed-files.ts';
+import { readText } from '../text-files.ts';
+
+const NOT_A_TICKET = "that is not a ticket, nor a file with one; a slice's owner finds them in its status.tickets";
+
+async function readTicket(given: string): Promise<string> {
+  const jws = compactJwsIn(given === '-' || existsSync(given) ? await readText(given) : given);
+  if (!jws) throw new BadInput(NOT_A_TICKET);
+  return jws;
+}
+
+function ticketText({ project, slice, sub, iat, startsAt = iat, exp, redeemBy, groups, tickets }: TicketSet): string {
+  const [from, until, deadline] = [startsAt, exp, redeemBy].map((seconds) => formatInstant(seconds * SECOND));
+  const rows = tickets.flatMap(({ host, driver, instances }) =>
+    [...groupBy(instances, ({ group }) => group)].map(([group, { length }]) => [
+      host,
+      driver,
+      group,
+      length,
+      formatAmounts(own(groups, group)?.amounts ?? {}),
+    ]),
+  );
+  return [
+    `Slice ${project}/${slice} of ${sub}, from ${from} until ${until}, to be redeemed by ${deadline}`,
+    table(['HOST', 'DRIVER', 'GROUP', 'INSTANCES', 'EACH'], rows),
+  ].join('\n');
+}
+
+async function show(given: string, _options: unknown, command: Command): Promise<void> {
+  const claims = peekTickets(await readTicket(given));
+  if (!claims) throw new BadInput(NOT_A_TICKET);
+  print(command, claims, () => `${ticketText(claims)}\nIts signature was not checked: ticket verify does that.`);
+}
+
+async function verify(given: string, options: { keys?: string; host?: string }, command: Command): Promise<void> {
+  const host = valid(field.address.optional(), options.host, '--host');
+  const jws = await readTicket(given);
+  const { claims, refusal } = await verifierFor(await keysFrom(options.keys))(jws);
+  const reason = claims ? (whyNotFor(claims, host) ?? whyExpired(claims, Date.now())) : refusal;
+  if (claims && !reason)
+    return print(command, { verified: true, claims }, () => `${ticketText(claims)}\nIts signature is good.`);
+  note(`The ticket does not hold: ${reason?.message}`);
+  print(command, { verified: false, reason }, () => '');
+  process.exitCode = EXIT.no;
+}
+
+function printKeys(keys: readonly PublicKey[], command: Command): void {
+  const rows = keys.map(({ kid }, i) => [kid, i === 0 ? 'signs' : 'only verifies']);
+  print(command, { keys }, () => table(['KEY', 'USE'], rows));
+}
+
+async function rotate(_options: unknown, command: Command): Promise<void> {
+  const client = await connect();
+  printKeys(await client.rotateKey(must((await client.keys())[0], 'key').kid), command);
+}
+
+export function addTicketCommands(program: Command): void {
+  const ticket = program.command('ticket').description('read a ticket, or check it');
+  const argument = ['<ticket>', 'or a file with it, or - for standard input'] as const;
+  ticket
+    .command('show')
+    .description('print what a ticket says, with no server')
+    .argument(...argument)
+    .action(show);
+  ticket
+    .command('verify')
+    .description("check a ticket's signature and its end")
+    .argument(...argument)
+    .addOption(keysOption())
+    .option('--host <address>', 'also check that it is for this host')
+    .action(verify);
+}
+
+export function addKeyCommands(program: Command): void {
+  const keys = program.command('keys').description('the keys that sign tickets and attestations');
+  keys
+    .command('list', { isDefault: true })
+    .description('list the published keys; with --json, as a key set')
+    .action(async (_options: unknown, command: Command) => printKeys(await keysFrom(undefined), command));
+  keys.command('rotate').description('sign with a new key, and keep the earlier ones published').action(rotate);
+  keys
+    .command('retire')
+    .description('stop publishing an earlier key, which voids what it signed')
+    .argument('<key>')
+    // One id in 64 begins with a hyphen.
+    .allowUnknownOption()
+    .action(async (kid: string, _options: unknown, command: Command) =>
+      printKeys(await (await connect()).retireKey(kid), command),
+    );
+}
