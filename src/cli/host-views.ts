@@ -1,6 +1,6 @@
 import type { CordonInfo, Holder, HostInfo, Occupancy } from '../model/hosts.ts';
 import { addressOf, type JoinedStatus } from '../model/joining.ts';
-import { formatAmounts, formatBytes, isSize, parseAmounts } from '../model/quantity.ts';
+import { formatAmounts, formatUnits, parseAmounts } from '../model/quantity.ts';
 import { plural } from '../model/records.ts';
 import { table } from './output.ts';
 import { fromNow } from './views.ts';
@@ -17,7 +17,7 @@ const FATES: Record<Holder['fate'], string> = {
 function useOf({ resources, used }: HostInfo): string {
   return Object.entries(resources)
     .map(([name, size]) => {
-      const amounts = [used[name] ?? 0, size].map((amount) => (isSize(name) ? formatBytes(amount) : amount));
+      const amounts = [used[name] ?? 0, size].map((amount) => formatUnits(name, amount));
       return `${amounts.join('/')} ${name}`;
     })
     .join(', ');

@@ -1,16 +1,14 @@
 import type { Booking, Calendar, Figures, Offers, Period } from '../model/offers.ts';
-import { formatBandwidth, formatBytes, formatTime, isSize } from '../model/quantity.ts';
+import { formatBandwidth, formatTime, formatUnits } from '../model/quantity.ts';
 import { plural } from '../model/records.ts';
 import { table } from './output.ts';
 import { fromNow } from './views.ts';
 
 const MOST_NAMES_IN_A_ROW = 3;
 
-const figure = (resource: string, value = 0): string => (isSize(resource) ? formatBytes(value) : String(value));
-
 const figuresText = (figures: Figures): string =>
   Object.entries(figures)
-    .map(([resource, value]) => `${figure(resource, value)} ${resource}`)
+    .map(([resource, value]) => `${formatUnits(resource, value)} ${resource}`)
     .join(', ');
 
 const toTheSecond = (instant: string): string => instant.replace(/\.\d+/, '');
@@ -62,7 +60,7 @@ export function calendarText(calendar: Calendar): string {
   const rows = periods.map((period) => [
     toTheSecond(period.from),
     toTheSecond(period.to),
-    ...resources.map((resource) => figure(resource, period.free[resource])),
+    ...resources.map((resource) => formatUnits(resource, period.free[resource])),
     limitOf(period),
     namesIn(period, bookings) || undefined,
   ]);

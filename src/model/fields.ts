@@ -137,7 +137,7 @@ export const instant = text.refine(
 
 export const resources = recordOf(resourceName, anyQuantity, LIMITS.resourceNames).superRefine((record, context) => {
   for (const [resource, value] of Object.entries(record)) {
-    const message = fault(() => parseAmount(resource, value));
+    const message = fault(() => (resource === 'bandwidth' ? parseBandwidth(value) : parseAmount(resource, value)));
     if (message) context.addIssue({ code: 'custom', path: [resource], message });
   }
 });

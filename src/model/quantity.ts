@@ -3,7 +3,7 @@ import { mapValues } from './records.ts';
 /** A quantity as it stands in a document: `4Gi`, `500m`, `2`. */
 export type Quantity = string | number;
 
-/** Whole base units by resource: bytes of memory and disk, thousandths of anything else. */
+/** Whole base units by resource: bytes of memory and disk, thousandths of anything else. Bandwidth counts Mbps. */
 export type Amounts = Readonly<Record<string, number>>;
 
 export class QuantityError extends Error {}
@@ -105,7 +105,9 @@ export const inUnits = (resource: string, amount: number): number => (isSize(res
 
 export function parseAmount(resource: string, quantity: Quantity): number {
   if (isSize(resource)) return parseBytes(quantity);
-  const [value, unit] = split(quantity, '2 or 500m');
+  const [value, unit] = split(quantity, resource === 'bandwidth' ? '100Mbps' : '2 or 500m');
+  // Documents are refused without the unit, but stored ones may have bandwidth as a plain count.
+  if (resource === 'bandwidth' && unit !== '' && unit !== 'm') return Math.ceil(parseBandwidth(quantity) / 1000);
   if (/^[KMGTP]i?B?$/.test(unit)) throw new QuantityError(`${resource} is a count; only memory and disk are sizes`);
   if (unit !== '' && unit !== 'm') throw badUnit(quantity, unit, 'a bare number, or m for thousandths');
   const thousandths = unit === 'm' ? value : value * 1000;
@@ -129,9 +131,18 @@ export function formatBytes(bytes: number): string {
   return `${bytes}B`;
 }
 
+/** An amount as a document would state it. */
+export function quantityOf(resource: string, amount: number): Quantity {
+  if (isSize(resource)) return formatBytes(amount);
+  return resource === 'bandwidth' ? formatBandwidth(amount * 1000) : amount / 1000;
+}
+
+/** The same, of a figure that `inUnits` gave. */
+export const formatUnits = (resource: string, figure = 0): string =>
+  String(quantityOf(resource, isSize(resource) ? figure : Math.round(figure * 1000)));
+
 /** `8 cpu`, `4Gi memory`. */
-export const formatAmount = (resource: string, amount: number): string =>
-  `${isSize(resource) ? formatBytes(amount) : amount / 1000} ${resource}`;
+export const formatAmount = (resource: string, amount: number): string => `${quantityOf(resource, amount)} ${resource}`;
 
 export const formatAmounts = (amounts: Amounts): string =>
   Object.entries(amounts)

@@ -1,6 +1,6 @@
 import type { Gate, SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
-import { formatBytes, formatInstant, isSize } from '../../model/quantity.ts';
+import { formatInstant, quantityOf } from '../../model/quantity.ts';
 import type { QueueListing, QueueRow, QueueState } from '../../model/queue.ts';
 import { compareText, mapValues, sum } from '../../model/records.ts';
 import { demandsOf, totalOf } from '../placement/demand.ts';
@@ -54,7 +54,7 @@ function rowOf(draft: Draft, slice: SliceRecord, position: number, reason: Reaso
     project: slice.project,
     user: slice.owner,
     instances: sum(lacking.map(({ count }) => count)),
-    resources: mapValues(totalOf(lacking), (amount, name) => (isSize(name) ? formatBytes(amount) : amount / 1000)),
+    resources: mapValues(totalOf(lacking), (amount, name) => quantityOf(name, amount)),
     durationMs: durationOf(draft, slice),
     submittedAt: formatInstant(slice.submittedAt),
     waitedMs: Math.max(0, Math.round(draft.now - slice.submittedAt)),
