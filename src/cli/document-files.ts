@@ -45,7 +45,7 @@ function hasTooManyValues(text: string): boolean {
   return count > LIMITS.valuesPerApply;
 }
 
-function parseYaml(path: string, text: string): YamlFile {
+export function parseYaml(path: string, text: string): YamlFile {
   if (hasTooManyValues(text)) throw fileError(path, TOO_MANY_VALUES);
   try {
     return new YamlFile(text);

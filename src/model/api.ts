@@ -6,6 +6,7 @@ import type { JoinedStatus } from './joining.ts';
 import type { InstancePhase, Phase } from './ledger.ts';
 import { LIMITS } from './limits.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
+import type { SitePolicy } from './site-policy.ts';
 
 // The bodies of the HTTP API. docs/api.md lists its routes.
 
@@ -190,7 +191,7 @@ export interface GroupPlacement {
 }
 
 export const renewRequest = z.strictObject({ duration: field.duration });
-export const redeemRequest = z.strictObject({ ticket: z.string() });
+export const redeemRequest = z.strictObject({ ticket: z.string(), host: field.address.optional() });
 
 export const logsRequest = z.strictObject({
   group: field.name.optional(),
@@ -261,6 +262,7 @@ export interface Health {
 }
 
 export interface RunnerInfo {
+  policy?: SitePolicy;
   id: string;
   pool: string;
   zone: string;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from './fields.ts';
 import { LIMITS } from './limits.ts';
+import { sitePolicy } from './site-policy.ts';
 
 // What a runner and the control plane say to each other. docs/runners.md gives the protocol.
 
@@ -13,6 +14,7 @@ export const registration = z.object({
   /** Empty for the whole pool. */
   zone: z.union([z.literal(''), field.address]),
   drivers: z.array(field.driver).max(field.DRIVERS.length),
+  policy: sitePolicy.optional(),
   machine: field.textUpTo(LIMITS.addressLength),
   /** The last order in its journal. */
   cursor: counter,

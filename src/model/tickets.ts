@@ -8,6 +8,12 @@ export const TICKET_TYPE = 'fairslice-tickets+jwt';
 
 const amounts = z.record(z.string(), z.number());
 
+/** A token bucket, which fills with `rate` units a second and holds `burst` of them, or else a limit. */
+const resource = z.union([
+  z.object({ rate: z.number(), burst: z.number(), unit: z.string() }),
+  z.object({ limit: z.number(), unit: z.string() }),
+]);
+
 /** An image resolved for one group: all that a driver needs to start it. */
 const launch = z.object({
   image: z.string(),
@@ -26,7 +32,7 @@ const ticket = z.object({
   /** The whole host, against which the runner admits. */
   capacity: amounts,
   instances: z.array(
-    z.object({ serial: z.number(), group: z.string(), index: z.number(), promotion: promotion.optional() }),
+    z.object({ serial: z.int().min(0), group: z.string(), index: z.number(), promotion: promotion.optional() }),
   ),
 });
 
@@ -44,13 +50,24 @@ export const ticketSet = z.object({
   pool: z.string(),
   project: z.string(),
   slice: z.string(),
-  uid: z.string(),
+  uid: z.string().max(64),
   attempt: z.number(),
-  groups: z.record(z.string(), z.object({ amounts, launch: launch.optional(), failoverMs: z.number().optional() })),
+  /** The ledger entry that issued it. */
+  entry: z.number().optional(),
+  groups: z.record(
+    z.string(),
+    z.object({
+      amounts,
+      resources: z.record(z.string(), resource).optional(),
+      launch: launch.optional(),
+      failoverMs: z.number().optional(),
+    }),
+  ),
   tickets: z.array(ticket),
 });
 
 export type Launch = z.infer<typeof launch>;
+export type TicketResource = z.infer<typeof resource>;
 export type TicketSet = z.infer<typeof ticketSet>;
 
 export interface PublicKey {

@@ -3,11 +3,11 @@ import { ApiError } from '../client/connection.ts';
 import { peekTickets, type Verified, type Verifier } from '../core/tickets/jws.ts';
 import type { Clock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
-import { type Amounts, HOUR, SECOND } from '../model/quantity.ts';
+import { type Amounts, HOUR, MINUTE, SECOND } from '../model/quantity.ts';
 import { messageOf } from '../model/records.ts';
 import type { HostFiles, SyncResponse, Vectors } from '../model/runners.ts';
 import type { PublicKey } from '../model/tickets.ts';
-import { Admission } from './admission.ts';
+import { Admission, type SiteRules } from './admission.ts';
 import { Alarm } from './alarm.ts';
 import { type Identity, JOURNAL_VERSION, type Journal, type Lease } from './journal.ts';
 import { type Drivers, LeaseKeeper } from './leases.ts';
@@ -15,7 +15,7 @@ import { type LogAnswer, readLogs } from './logs.ts';
 import { type Aged, freeOf } from './monitor.ts';
 import { callEveryMs } from './roles.ts';
 
-export interface RunnerOptions {
+export interface RunnerOptions extends SiteRules {
   client: Pick<Client, 'register' | 'sync' | 'keys' | 'files'>;
   journal: Journal;
   drivers: Drivers;
@@ -37,6 +37,8 @@ export interface RunnerOptions {
 }
 
 const LAST_CALL_MS = 3 * SECOND;
+/** For so long, it may go on trusting a key that has been retired. */
+const KEYS_KEPT_MS = 5 * MINUTE;
 const LONGEST_RETRY_MS = 15 * SECOND;
 
 /** Serves one zone: calls the control plane for orders, admits them, and reports. */
@@ -50,6 +52,7 @@ export class Runner {
   #stopped = false;
   #epoch: number | undefined;
   #verify: Verifier | undefined;
+  #keysReadAt = 0;
   #filesVersion: number | undefined;
   #logs: LogAnswer[] = [];
 
@@ -160,6 +163,7 @@ export class Runner {
       pool: this.options.pool,
       zone,
       drivers: this.#drivers(),
+      policy: this.options.policy,
       machine,
       cursor,
     });
@@ -206,21 +210,34 @@ export class Runner {
 
   async #takeOrders({ orders, cursor, now }: SyncResponse, offsetMs: number): Promise<void> {
     const keeper = this.#keeper;
+    const { zone, policy, trustsAgent, say } = this.options;
     const verified = await this.#check(orders.flatMap(({ tickets }) => tickets));
     await keeper.exclusive(async () => {
       const site = {
         runner: this.id,
+        zone,
+        policy,
+        trustsAgent,
+        cursor: keeper.identity.cursor,
         drivers: this.#drivers(),
         now: Math.max(now, this.options.clock.now() + offsetMs),
       };
       const admission = new Admission(keeper.leases, site);
       for (const { tickets, recalls } of orders) {
-        const sets = tickets.flatMap((jws) => {
-          const { claims = peekTickets(jws), refusal } = verified.get(jws) ?? {};
-          return claims ? [{ claims, forged: refusal }] : [];
-        });
-        admission.take(sets, recalls);
+        const sets = tickets.flatMap((jws) => verified.get(jws)?.claims ?? []);
+        admission.take(
+          sets.map((claims) => ({ claims })),
+          recalls,
+        );
       }
+      // Forged sets go last, so that none takes the place of a real one beside it.
+      for (const [jws, { refusal: forged }] of verified) {
+        const claims = forged && peekTickets(jws);
+        if (claims) admission.take([{ claims, forged }], []);
+      }
+      const refusals = [...verified.values()].flatMap(({ refusal }) => refusal ?? []);
+      for (const { code, message } of [...refusals, ...admission.refusals])
+        say(`refused a ticket (${code}): ${message}`);
       const moved = cursor !== keeper.identity.cursor || offsetMs !== keeper.identity.offsetMs;
       await keeper.commit({
         identity: moved ? { ...keeper.identity, cursor, offsetMs } : undefined,
@@ -233,13 +250,16 @@ export class Runner {
     });
   }
 
-  /** Keys are fetched once, and again only for a ticket under a key that is new. */
+  /** Keys are fetched again for a ticket under a key that is new, or that comes when they are old. */
   async #check(tickets: readonly string[]): Promise<Map<string, Verified>> {
     const checkWith = async (verify: Verifier): Promise<Map<string, Verified>> =>
       new Map(await Promise.all(tickets.map(async (jws) => [jws, await verify(jws)] as const)));
+    const now = this.options.clock.now();
+    if (tickets.length > 0 && now >= this.#keysReadAt + KEYS_KEPT_MS) this.#verify = undefined;
     const first = this.#verify && (await checkWith(this.#verify));
     if (first && ![...first.values()].some(({ refusal }) => refusal?.code === 'unknown-key')) return first;
     this.#verify = this.options.verifierFor(await this.options.client.keys());
+    this.#keysReadAt = now;
     return checkWith(this.#verify);
   }
 

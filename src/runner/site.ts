@@ -18,7 +18,7 @@ export interface Site {
 /** A runner on this machine, with its journal, its instances' logs and its hosts' files in `folder`. */
 export async function openSite(
   folder: string,
-  options: Pick<RunnerOptions, 'client' | 'zone' | 'pool' | 'offered' | 'say'>,
+  options: Pick<RunnerOptions, 'client' | 'zone' | 'pool' | 'offered' | 'say' | 'policy' | 'trustsAgent'>,
 ): Promise<Site> {
   const journal = await DiskJournal.open(join(folder, 'journal'));
   const monitor = new Monitor(folder);

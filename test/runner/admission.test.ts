@@ -1,24 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { localKeys, newSigningKey } from '../../src/local/keys.ts';
 import { Admission } from '../../src/runner/admission.ts';
+import { ticketClaims as claims } from '../support/tickets.ts';
 
 const NOW = 1_000_000;
-const SITE = { runner: 'here', drivers: ['process'], now: NOW };
-
-const claims = ({ uid = 'a', count = 1, driver = 'process', ...rest } = {}) => ({
-  ...{ aud: 'here', sub: 'ana', iat: 990, exp: 2000, redeemBy: 1100, graceSeconds: 5 },
-  ...{ pool: 'lab', project: 'physics', slice: uid, uid, attempt: 1, groups: { main: { amounts: { cpu: 1000 } } } },
-  tickets: [
-    {
-      id: 't',
-      host: 'h1',
-      driver,
-      capacity: { cpu: 2000 },
-      instances: Array.from({ length: count }, (_, serial) => ({ serial, group: 'main', index: serial })),
-    },
-  ],
-  ...rest,
-});
+const SITE = { runner: 'here', zone: '', cursor: 0, drivers: ['process'], now: NOW };
 
 function outcomes(...steps) {
   const admission = new Admission(new Map(), SITE);

@@ -17,6 +17,7 @@ import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join
 import { clientFor, currentLogin, type Login, loginPath, savedLogin, saveLogin, statePath } from '../login.ts';
 import { addOidcFlags, type OidcFlags, oidcFrom } from '../oidc-flags.ts';
 import { note, print } from '../output.ts';
+import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
 import { readText } from '../text-files.ts';
 
 interface UpOptions extends OidcFlags {
@@ -123,7 +124,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-interface RunnerFlags extends JoinFlags {
+interface RunnerFlags extends JoinFlags, SiteFlags {
   zone?: string;
   pool?: string;
   data?: string;
@@ -165,9 +166,10 @@ async function postOfMachine(flags: RunnerFlags): Promise<Post> {
 }
 
 async function runner(flags: RunnerFlags): Promise<void> {
+  const rules = { policy: await policyFrom(flags), trustsAgent: flags.trustAgent };
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
-  const site = await openSite(folder, { ...post, say: stamped });
+  const site = await openSite(folder, { ...post, ...rules, say: stamped });
   void interrupted().then(() => site.runner.stop());
   if ((await site.serve()) === 'stopped') return note(`Stopped. ${LEASES_GO_ON}`);
   note(`Another runner now holds zone ${post.zone}, and this one has no leases left.`);
@@ -199,5 +201,6 @@ export function addServeCommands(program: Command): void {
     .option('--pool <name>', 'where there are several, and the token does not say')
     .option('--data <folder>', 'where it keeps its journal and logs; by default under ~/.local/state/fairslice')
     .action(runner);
+  addSiteFlags(runnerCommand);
   addJoinFlags(runnerCommand);
 }

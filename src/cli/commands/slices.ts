@@ -42,8 +42,9 @@ async function renew(name: string, options: Scoped & { duration: string }, comma
   print(command, answer, () => `${name} ends ${fromNow(answer.endsAt)}, at ${answer.endsAt}`);
 }
 
-async function redeem(ticket: string, _options: unknown, command: Command): Promise<void> {
-  const answer = await (await connect()).redeem(ticket === '-' ? await readText('-') : ticket);
+async function redeem(ticket: string, options: { host?: string }, command: Command): Promise<void> {
+  const host = valid(field.address.optional(), options.host, '--host');
+  const answer = await (await connect()).redeem(ticket === '-' ? await readText('-') : ticket, { host });
   print(command, answer, () => `Redeemed. The lease ends ${fromNow(answer.endsAt)}, at ${answer.endsAt}`);
 }
 
@@ -101,6 +102,7 @@ export function addSliceCommands(program: Command): void {
     .command('redeem')
     .description('start a slice that has launch: manual')
     .argument('<ticket>', 'or - for standard input')
+    .option('--host <address>', 'refuse it unless it is for this host')
     .action(redeem);
   program
     .command('logs')

@@ -1,8 +1,10 @@
 import { causeOf } from '../../core/scheduler/explain.ts';
 import type { Command } from '../../core/scheduler/inputs.ts';
+import { whyExpired, whyNotFor } from '../../core/tickets/validity.ts';
 import type { ApiResponse, Explanation } from '../../model/api.ts';
 import { redeemRequest, renewRequest } from '../../model/api.ts';
 import type { Verdict } from '../../model/ledger.ts';
+import type { Reason } from '../../model/problems.ts';
 import { DAY, formatInstant, parseTime } from '../../model/quantity.ts';
 import { must } from '../../model/records.ts';
 import { mayActFor } from '../access/rights.ts';
@@ -77,10 +79,18 @@ export async function renewSlice(call: Call): Promise<ApiResponse> {
   return leaseAnswer(await ask<Verdict>(call, must(pool, 'pool'), { action: 'renew', uid, durationMs }));
 }
 
+const ticketRefused = ({ code, message }: Reason): Denied =>
+  new Denied(403, code, `the ticket was refused: ${message}`);
+
 /** The ticket is the credential. */
 export async function redeemTicket(call: OpenCall): Promise<ApiResponse> {
-  const { claims, refusal } = await call.services.keys.verify(bodyOf(call, redeemRequest).ticket.trim());
-  if (refusal) throw new Denied(403, refusal.code, `the ticket was refused: ${refusal.message}`);
+  const { keys, clock } = call.services;
+  const { ticket, host } = bodyOf(call, redeemRequest);
+  // Mail and terminals break long lines.
+  const { claims, refusal } = await keys.verify(ticket.replace(/\s/g, ''));
+  if (refusal) throw ticketRefused(refusal);
+  const fault = whyNotFor(claims, host) ?? whyExpired(claims, clock.now());
+  if (fault) throw ticketRefused(fault);
   return leaseAnswer(
     await ask<Verdict>(call, claims.pool, { action: 'redeem', uid: claims.uid, attempt: claims.attempt }),
   );

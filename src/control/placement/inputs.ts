@@ -30,9 +30,9 @@ export interface Intake {
 }
 
 async function runnerInput(store: Store, item: RunnerItem): Promise<RunnerInput> {
-  const { sk: id, zone, drivers, epoch, heardAt, owner, retired } = item;
+  const { sk: id, zone, drivers, policy, epoch, heardAt, owner, retired } = item;
   const report = hasNews(item) && item.report ? await unpack<Report>(store, item.report) : undefined;
-  return { type: 'runner', id, zone, drivers, epoch, heardAt, owner, retired, report };
+  return { type: 'runner', id, zone, drivers, policy, epoch, heardAt, owner, retired, report };
 }
 
 async function documentInput(store: Store, item: DocumentItem): Promise<Input> {

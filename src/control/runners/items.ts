@@ -1,6 +1,7 @@
 import type { DriverName } from '../../model/fields.ts';
 import { DAY } from '../../model/quantity.ts';
 import type { Order, Vectors } from '../../model/runners.ts';
+import type { SitePolicy } from '../../model/site-policy.ts';
 import { type Pool, partitionOf } from '../ledger/pools.ts';
 import type { Due, Key, Services } from '../ports.ts';
 import { expiring, padded } from '../storage/items.ts';
@@ -13,6 +14,7 @@ export interface RunnerItem extends Key, Due {
   incarnation: string;
   zone: string;
   drivers: DriverName[];
+  policy?: SitePolicy;
   machine: string;
   /** Of a machine that joined: the id of its token. */
   owner?: string;

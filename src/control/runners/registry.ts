@@ -61,7 +61,7 @@ export async function registerRunner(call: Call): Promise<ApiResponse> {
   const { services, principal } = call;
   if (principal.role !== 'runner') requireOperator(principal, 'act as a runner');
   const key = runnerKey(checked(runnerId, call.params.id, 'id'));
-  const { drivers, machine, cursor, ...asked } = bodyOf(call, registration);
+  const { drivers, policy, machine, cursor, ...asked } = bodyOf(call, registration);
   const known = await services.store.get<RunnerItem>('runners', key);
   const named = asked.pool ?? (principal.role === 'runner' ? principal.pool : known?.pool);
   if (named !== undefined) requireZone(principal, named, asked.zone);
@@ -88,6 +88,7 @@ export async function registerRunner(call: Call): Promise<ApiResponse> {
   const changes = {
     ...first,
     drivers,
+    policy,
     machine,
     epoch,
     reportNumber: 0,
@@ -105,13 +106,25 @@ function machineInfo({ at, ...vectors }: NonNullable<RunnerItem['monitor']>): Ma
   return { maximum, free, load, measuredAt: formatInstant(at) };
 }
 
-function describe({ sk, pool, zone, machine, monitor, drivers, replacedIn, silent, heardAt }: RunnerItem): RunnerInfo {
+function describe({
+  sk,
+  pool,
+  zone,
+  machine,
+  monitor,
+  drivers,
+  policy,
+  replacedIn,
+  silent,
+  heardAt,
+}: RunnerItem): RunnerInfo {
   return {
     id: sk,
     pool,
     zone,
     machine,
     drivers,
+    policy,
     state: replacedIn ? 'replaced' : silent ? 'silent' : 'serving',
     heardAt: formatInstant(heardAt),
     monitor: monitor && machineInfo(monitor),

@@ -2,6 +2,7 @@ import { isWanted, type SliceRecord } from '../../model/ledger.ts';
 import { SECOND } from '../../model/quantity.ts';
 import { groupBy, must, own } from '../../model/records.ts';
 import type { TicketSet } from '../../model/tickets.ts';
+import { resourcesOf } from './resources.ts';
 
 /** The claims to sign for a slice: one set for each runner that should be running some of it. */
 export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number): TicketSet[] {
@@ -21,10 +22,11 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
     slice: slice.name,
     uid,
     attempt,
+    entry: lease.ticketedIn,
     groups: Object.fromEntries(
       instances.map(({ group, amounts }) => {
         const failoverMs = own(slice.spec.groups, group)?.active && lease.failoverMs;
-        return [group, { amounts, launch: own(lease.launches, group), failoverMs }];
+        return [group, { amounts, resources: resourcesOf(amounts), launch: own(lease.launches, group), failoverMs }];
       }),
     ),
     tickets: [...groupBy(instances, ({ host }) => host)].map(([host, onHost]) => {
