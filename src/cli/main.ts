@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { addAccessCommands } from './commands/access.ts';
 import { addAttestCommands } from './commands/attest.ts';
 import { addDocumentCommands } from './commands/documents.ts';
+import { addHolderCommands } from './commands/holder.ts';
 import { addHostCommands } from './commands/hosts.ts';
 import { addImportCommand } from './commands/import.ts';
 import { addInitCommand } from './commands/init.ts';
@@ -35,6 +36,7 @@ function buildProgram(): Command {
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSliceCommands(program);
+  addHolderCommands(program);
   addOfferCommands(program);
   addTicketCommands(program);
   addAttestCommands(program);

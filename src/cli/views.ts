@@ -99,10 +99,10 @@ function roleText({ role, ready, term }: Pick<InstanceStatus, 'role' | 'ready' |
   return role && (ready ? role : 'not ready');
 }
 
-export function instanceTable({ instances }: SliceStatus): string {
+export function instanceTable({ instances }: Pick<SliceStatus, 'instances'>): string {
   const hasRoles = instances.some(({ role }) => role);
-  const rows = instances.map(({ group, index, host, driver, phase, port, exitCode, restarts, ...standing }) => [
-    `${group}[${index}]`,
+  const rows = instances.map(({ group, index, host, driver, phase, port, exitCode, restarts, part, ...standing }) => [
+    `${group}[${index}]${part ? ` of ${part}` : ''}`,
     host,
     driver,
     phase,

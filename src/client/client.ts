@@ -23,6 +23,7 @@ import { type ApplyOptions, apply } from './apply.ts';
 import { backUp, restore } from './backup.ts';
 import { type Grant, listOffers, requestTickets, type TicketRequest } from './brokers.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
+import { Parts } from './delegation.ts';
 import { Hosts } from './hosts.ts';
 import { importUsage, reportUsage } from './usage.ts';
 
@@ -51,11 +52,13 @@ function canStillReach(from: Phase, phase: Phase): boolean {
 /** The typed client of the API. A no is thrown as an `ApiError`, and no answer as `Unreachable`. */
 export class Client {
   readonly hosts: Hosts;
+  readonly parts: Parts;
   readonly #connection: Connection;
 
   constructor(options: ConnectionOptions) {
     this.#connection = new Connection(options);
     this.hosts = new Hosts(this.#connection);
+    this.parts = new Parts(this.#connection);
   }
 
   whoami(): Promise<Principal> {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { PartStatus } from './delegation.ts';
 import type { Document, Kind } from './documents.ts';
 import * as field from './fields.ts';
 import type { MachineInfo } from './hosts.ts';
@@ -91,6 +92,8 @@ export const isUnsettled = ({ outcome }: ChangeResult): boolean => outcome === '
 
 export interface InstanceStatus {
   id: string;
+  /** The id of the redeemed part that it belongs to. */
+  part?: string;
   group: string;
   index: number;
   host: string;
@@ -127,8 +130,12 @@ export interface SliceStatus {
   /** Where a group has `minCount`: how many instances each group has. */
   groups?: Record<string, { count: number; minCount: number; granted: number }>;
   instances: InstanceStatus[];
+  /** Of a slice with a holder: the parts that were redeemed. */
+  parts?: PartStatus[];
   tickets?: string[];
 }
+
+export type PartsStatus = Required<Pick<SliceStatus, 'parts' | 'instances'>>;
 
 export interface TemplateProblem extends Reason {
   template: string;

@@ -1,4 +1,5 @@
 import type { Evidence } from './attestation.ts';
+import type { Delegated, PartRequest } from './delegation.ts';
 import type { DriverName } from './fields.ts';
 import type { JoinedHost } from './joining.ts';
 import type { PolicySpec } from './kinds/policy.ts';
@@ -114,6 +115,10 @@ export interface SliceRecord {
   lagMs?: number;
   /** A bearer has presented its tickets, so later attempts do not wait for one. */
   redeemed?: true;
+  /** Of a slice with a holder. */
+  delegated?: Delegated;
+  /** It is a redeemed part of the slice with the uid `of`, and has no document. */
+  part?: { of: string; presented: PartRequest };
   /** The term of its latest promotion. */
   term?: number;
   /** The rule that its hosts have not met since a change to the Topology. */

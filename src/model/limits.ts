@@ -39,5 +39,9 @@ export const LIMITS = {
   queueRows: 1000,
   reasonLength: 300,
   sitePolicyEntries: 200,
+  delegationDepth: 8,
+  partsPerSlice: 256,
+  drawsPerSlice: 10_000,
+  chainBytes: MiB,
   traceJobs: 1_000_000,
 } as const;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { binding, partRequest } from './delegation.ts';
 import { driver } from './fields.ts';
 import { processEntry } from './kinds/image.ts';
 import { restart } from './kinds/slice.ts';
@@ -64,6 +65,10 @@ export const ticketSet = z.object({
     }),
   ),
   tickets: z.array(ticket),
+  /** Only in the root tickets of a slice with a holder. */
+  ...binding.partial().shape,
+  /** Only in the tickets of a redeemed part. */
+  chain: partRequest.optional(),
 });
 
 export type Launch = z.infer<typeof launch>;

@@ -1,6 +1,7 @@
 import { addTo } from '../core/amounts.ts';
 import { admits, capacityAt, capsOn } from '../core/pool/division.ts';
 import { whyTooLate } from '../core/tickets/validity.ts';
+import type { Draw } from '../model/delegation.ts';
 import type { DriverName } from '../model/fields.ts';
 import { isWithin } from '../model/kinds/topology.ts';
 import type { Reason } from '../model/problems.ts';
@@ -10,6 +11,7 @@ import type { Order } from '../model/runners.ts';
 import type { SitePolicy } from '../model/site-policy.ts';
 import { instanceId, type TicketSet } from '../model/tickets.ts';
 import { type Active, isActive, leastFree } from './capacity.ts';
+import { admitChain } from './chains.ts';
 import type { Lease, Terms } from './journal.ts';
 
 /** How a site decides. */
@@ -70,7 +72,7 @@ export class Admission {
       const known = this.#find(claims.uid, serial);
       if (!known || !isActive(known)) continue;
       if (!mayGrow) terms.endsAt = Math.min(terms.endsAt, known.terms.endsAt);
-      this.#put({ ...known, terms });
+      this.#put({ ...known, terms: { ...terms, draws: known.terms.draws } });
     }
   }
 
@@ -79,14 +81,17 @@ export class Admission {
     const fresh = this.#termsIn(claims).filter(({ serial }) => !this.#find(claims.uid, serial));
     if (fresh.length === 0) return;
     const wanted = fresh.map(({ terms }) => terms);
-    const reason = this.#whyInvalid(claims, wanted) ?? this.#whyUnwelcome(claims, wanted);
+    const chain = admitChain(claims, () => this.#drawsAt(claims), this.site.now);
+    const reason = this.#whyInvalid(claims, wanted) ?? chain.refusal ?? this.#whyUnwelcome(claims, wanted);
     if (reason) {
       this.refusals.push(reason);
       this.#refuse(claims, reason);
       return;
     }
-    for (const { serial, terms } of fresh)
-      this.#put({ uid: claims.uid, serial, terms, run: { number: 0, launch: terms.launch } });
+    for (const { serial, terms } of fresh) {
+      const draws = chain.draws?.filter(({ host }) => host === terms.host);
+      this.#put({ uid: claims.uid, serial, terms: { ...terms, draws }, run: { number: 0, launch: terms.launch } });
+    }
   }
 
   /** Leases that exist are left alone. Only names are read, since the rest of a forged set need not make sense. */
@@ -140,6 +145,11 @@ export class Admission {
     const policy = this.site.trustsAgent ? undefined : this.site.policy;
     const tickets = claims.tickets.map((each) => ({ ...each, capacity: capacityAt(policy, each.host, each.capacity) }));
     return termsIn({ ...claims, tickets });
+  }
+
+  #drawsAt({ tickets }: TicketSet): Draw[] {
+    const leases = tickets.flatMap(({ host }) => [...(this.#onHost.get(host)?.values() ?? [])]);
+    return leases.flatMap(({ terms }) => terms.draws ?? []);
   }
 
   #unstarted(uid: string, serial: number): Lease {

@@ -1,3 +1,4 @@
+import type { Draw } from '../model/delegation.ts';
 import type { DriverName } from '../model/fields.ts';
 import type { Reason } from '../model/problems.ts';
 import type { Amounts } from '../model/quantity.ts';
@@ -25,6 +26,8 @@ export interface Terms {
   /** Only in a group with roles. */
   failoverMs?: number;
   promotion?: { term: number; candidacy: string };
+  /** Only of a delegated part: what its chain takes of this host. */
+  draws?: Draw[];
 }
 
 /** One instance, from its redemption or refusal until the ledger has its end. */

@@ -9,6 +9,7 @@ import type { HostFiles, SyncResponse, Vectors } from '../model/runners.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import { Admission, type SiteRules } from './admission.ts';
 import { Alarm } from './alarm.ts';
+import { withRoots } from './chains.ts';
 import { type Identity, JOURNAL_VERSION, type Journal, type Lease } from './journal.ts';
 import { type Drivers, LeaseKeeper } from './leases.ts';
 import { type LogAnswer, readLogs } from './logs.ts';
@@ -258,7 +259,7 @@ export class Runner {
     if (tickets.length > 0 && now >= this.#keysReadAt + KEYS_KEPT_MS) this.#verify = undefined;
     const first = this.#verify && (await checkWith(this.#verify));
     if (first && ![...first.values()].some(({ refusal }) => refusal?.code === 'unknown-key')) return first;
-    this.#verify = this.options.verifierFor(await this.options.client.keys());
+    this.#verify = withRoots(this.options.verifierFor(await this.options.client.keys()));
     this.#keysReadAt = now;
     return checkWith(this.#verify);
   }

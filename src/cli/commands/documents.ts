@@ -10,6 +10,7 @@ import { BadInput, EXIT } from '../exit.ts';
 import { joinedTable } from '../host-views.ts';
 import { connect } from '../login.ts';
 import { note, print, wantsJson } from '../output.ts';
+import { partTable } from '../part-views.ts';
 import { documentTable, instanceTable, monitorTable, runnerTable } from '../views.ts';
 import { toYaml } from '../yaml.ts';
 
@@ -81,6 +82,7 @@ async function get(
     const document: Stored = await client.get(kind, name, options);
     const details =
       document.kind === 'Slice' && document.status.instances.length > 0 ? [instanceTable(document.status)] : [];
+    if (document.kind === 'Slice' && document.status.parts) details.push(partTable(document.status.parts));
     if (document.status.joined) details.push(joinedTable(document.status.joined));
     print(command, document, () =>
       options.yaml ? toYaml(document) : [documentTable(kind, [document]), ...details].join('\n\n'),

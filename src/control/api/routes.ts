@@ -2,6 +2,7 @@ import type { ApiResponse } from '../../model/api.ts';
 import { KIND_NAMES, KINDS } from '../../model/documents.ts';
 import { createToken, listTokens, revokeToken } from '../access/routes.ts';
 import { attestSlice } from '../attestation/route.ts';
+import { readParts, redeemPart } from '../delegation/routes.ts';
 import { applyDocuments, deleteDocument } from '../documents/apply.ts';
 import { getDocument, listDocuments } from '../documents/read.ts';
 import { putUploadPart } from '../documents/uploads.ts';
@@ -28,6 +29,8 @@ type Routes<C> = Record<string, (call: C) => Promise<ApiResponse>>;
 export const OPEN_ROUTES: Routes<OpenCall> = {
   'GET /v1/jwks': listKeys,
   'POST /v1/redeem': redeemTicket,
+  'POST /v1/parts/redeem': redeemPart,
+  'POST /v1/parts/status': readParts,
 };
 
 const documentRoutes = KIND_NAMES.map((kind): Routes<Call> => {

@@ -1,3 +1,4 @@
+import { rootOf } from '../../core/delegation/chain.ts';
 import { causeOf } from '../../core/scheduler/explain.ts';
 import type { Command } from '../../core/scheduler/inputs.ts';
 import { whyExpired, whyNotFor } from '../../core/tickets/validity.ts';
@@ -61,7 +62,7 @@ export async function relay<T extends Topic>(
   return okUnless(!reply, reply?.answer ?? {});
 }
 
-function leaseAnswer(verdict: Verdict | undefined): ApiResponse {
+export function leaseAnswer(verdict: Verdict | undefined): ApiResponse {
   if (verdict?.refusal) throw new Denied(409, verdict.refusal.code, verdict.refusal.message);
   return okUnless(!verdict, { endsAt: verdict?.endsAt === undefined ? undefined : formatInstant(verdict.endsAt) });
 }
@@ -79,7 +80,7 @@ export async function renewSlice(call: Call): Promise<ApiResponse> {
   return leaseAnswer(await ask<Verdict>(call, must(pool, 'pool'), { action: 'renew', uid, durationMs }));
 }
 
-const ticketRefused = ({ code, message }: Reason): Denied =>
+export const ticketRefused = ({ code, message }: Reason): Denied =>
   new Denied(403, code, `the ticket was refused: ${message}`);
 
 /** The ticket is the credential. */
@@ -87,7 +88,7 @@ export async function redeemTicket(call: OpenCall): Promise<ApiResponse> {
   const { keys, clock } = call.services;
   const { ticket, host } = bodyOf(call, redeemRequest);
   // Mail and terminals break long lines.
-  const { claims, refusal } = await keys.verify(ticket.replace(/\s/g, ''));
+  const { claims, refusal } = await keys.verify(rootOf(ticket.replace(/\s/g, '')));
   if (refusal) throw ticketRefused(refusal);
   const fault = whyNotFor(claims, host) ?? whyExpired(claims, clock.now());
   if (fault) throw ticketRefused(fault);

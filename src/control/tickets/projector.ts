@@ -89,7 +89,7 @@ async function projectBatch(services: Services, pool: Pool, entries: readonly Co
     const { seq, changes } = entry;
     const slices = changes.flatMap((change) => (change.type === 'slice' ? [change.slice] : []));
     const signed = await dispatch(services, pool, entry, slices);
-    for (const slice of slices) {
+    for (const slice of slices.filter(({ part }) => !part)) {
       const before = news.get(slice.uid);
       const tickets = signed.get(slice.uid) ?? (slice.phase === 'Queued' ? [] : before?.tickets);
       const granted = before?.granted || (signed.has(slice.uid) && slice.lease?.grantedAt === entry.at);

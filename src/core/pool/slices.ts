@@ -10,6 +10,9 @@ export const membersOf = (slice: SliceRecord, group?: string): InstanceRecord[] 
 
 export const isGranted = ({ phase }: SliceRecord): boolean => phase === 'Ticketed' || phase === 'Running';
 
+/** Holders sign parts for its very hosts, so none of its instances is added, moved or replaced. */
+export const isPinned = ({ spec }: SliceRecord): boolean => spec.holder !== undefined;
+
 export const isBooked = ({ lease }: SliceRecord): boolean => lease?.booked === true;
 
 export const isBestEffort = ({ spec }: Pick<SliceRecord, 'spec'>): boolean => spec.class === 'best-effort';
@@ -29,7 +32,7 @@ export const chargedOf = (slice: SliceRecord | undefined): InstanceRecord[] =>
 
 /** Whether it belongs in the queue: for its grant, or for instances to add or replace. */
 export function isWaiting(slice: SliceRecord): boolean {
-  if (!isGranted(slice)) return slice.phase === 'Queued';
+  if (!isGranted(slice) || isPinned(slice)) return slice.phase === 'Queued';
   return Object.entries(slice.spec.groups).some(([group, spec]) => seatedOf(slice, group).length < countOf(spec));
 }
 

@@ -4,9 +4,10 @@ import { accountKey, accrue, openAccount, refund } from '../fair-share/usage.ts'
 import type { Draft } from '../pool/draft.ts';
 import { chargedOf } from '../pool/slices.ts';
 
+/** An instance whose rate changes, as when a part is cut from it, stops and starts again. */
 function without(instances: readonly InstanceRecord[], others: readonly InstanceRecord[]): InstanceRecord[] {
-  const serials = new Set(others.map(({ serial }) => serial));
-  return instances.filter(({ serial }) => !serials.has(serial));
+  const rates = new Map(others.map(({ serial, rate }) => [serial, rate]));
+  return instances.filter(({ serial, rate }) => rates.get(serial) !== rate);
 }
 
 const rateOf = (instances: readonly InstanceRecord[]): number => sum(instances.map(({ rate }) => rate));

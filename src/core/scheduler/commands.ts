@@ -4,6 +4,7 @@ import type { Draft } from '../pool/draft.ts';
 import { isGranted } from '../pool/slices.ts';
 import { withImport } from '../usage/past.ts';
 import { cordon, uncordon } from './cordons.ts';
+import { redeemPart } from './delegation.ts';
 import { takeGate } from './gates.ts';
 import { sendTickets } from './grant.ts';
 import type { Command } from './inputs.ts';
@@ -13,6 +14,10 @@ import { save } from './lifecycle.ts';
 import { renew } from './renewal.ts';
 
 function redeem(draft: Draft, slice: SliceRecord, lease: Lease, attempt: number): Verdict {
+  if (slice.spec.holder) {
+    const message = `this ticket is bound to the key of ${slice.spec.holder.name}; use holder redeem`;
+    return { refusal: { code: 'proof-required', message } };
+  }
   if (slice.spec.launch !== 'manual') {
     return {
       refusal: { code: 'not-manual', message: 'only the tickets of a slice with launch: manual are for a bearer' },
@@ -55,6 +60,7 @@ export function takeCommand(draft: Draft, command: Command): Verdict {
   if (slice?.phase === 'Queued')
     return { refusal: { code: 'no-lease', message: 'the slice is queued, and has no lease' } };
   if (!slice?.lease || !isGranted(slice) || draft.now >= slice.lease.endsAt) return { refusal: ALREADY_OVER };
+  if (command.action === 'redeem-part') return redeemPart(draft, slice, slice.lease, command);
   return command.action === 'renew'
     ? renew(draft, slice, slice.lease, command.durationMs)
     : redeem(draft, slice, slice.lease, command.attempt);

@@ -4,7 +4,7 @@ import { formatInstant } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isVacating, occupantsOf, seatOf, vacanciesOf } from '../pool/seats.ts';
-import { membersOf } from '../pool/slices.ts';
+import { isPinned, membersOf } from '../pool/slices.ts';
 import { fitNow, whyWaiting } from './fit.ts';
 import { whyPartial } from './partial.ts';
 
@@ -24,6 +24,7 @@ function outlook(draft: Draft, slice: SliceRecord): string {
 
 function replacing(draft: Draft, slice: SliceRecord, old: InstanceRecord, code: string, what: string): Reason {
   const says = (progress: string): Reason => ({ code, message: `${what}; ${progress}` });
+  if (isPinned(slice)) return says('what was delegated is not replaced');
   if (vacanciesOf(slice).length > 0) return says(outlook(draft, slice));
   const successor = occupantsOf(slice, old.group).find(({ index }) => index === old.index);
   if (successor && isWanted(successor)) return says(`its replacement is starting on ${successor.host}`);

@@ -6,7 +6,7 @@ import { unknownZone } from '../placement/demand.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isRestartable, seatOf } from '../pool/seats.ts';
-import { isGranted, membersOf } from '../pool/slices.ts';
+import { isGranted, isPinned, membersOf } from '../pool/slices.ts';
 import { drop, save } from './lifecycle.ts';
 
 // Operators close hosts to new work, empty them, and open them again.
@@ -22,7 +22,7 @@ function moveOut(draft: Draft, slice: SliceRecord, address: string, move: Move):
       .filter((instance) => isWanted(instance) && isWithin(instance.host, address))
       .filter(({ group }) => move === 'all' || isRestartable(own(slice.spec.groups, group))),
   );
-  if (movers.size === 0) return;
+  if (movers.size === 0 || isPinned(slice)) return;
   const seats = new Set([...movers].map(seatOf));
   const instances = slice.instances.map((instance) => {
     if (movers.has(instance)) return { ...instance, leaving: instance.leaving ?? slice.nextSerial };

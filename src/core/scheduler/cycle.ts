@@ -7,6 +7,7 @@ import type { PoolState } from '../pool/state.ts';
 import { noteReasons } from './causes.ts';
 import { takeCommand } from './commands.ts';
 import { DEADLINES_PER_CYCLE, type Sighting, takeDeadline } from './deadlines.ts';
+import { alignParts } from './delegation.ts';
 import { rejectDrained } from './drain.ts';
 import type { DocumentInput, Input } from './inputs.ts';
 import { takeSlice } from './intake.ts';
@@ -108,6 +109,7 @@ export function runCycle(state: PoolState, request: CycleRequest): CycleResult {
           (error) => setAside(slice, error),
         );
     }
+    alignParts(draft);
     // 3. Documents, each after those that it may depend on, and then commands.
     const documents = request.inputs.filter((input) => input.type === 'document');
     consume(documents.sort((a, b) => dependencyOrder(a.document, b.document) || a.createdAt - b.createdAt));
@@ -118,6 +120,7 @@ export function runCycle(state: PoolState, request: CycleRequest): CycleResult {
     draft.guard<unknown>(() => {
       finished = schedule(draft, { hasBudget, hasTime: request.hasTime, setAside });
     }, noteFault);
+    alignParts(draft);
     // 5. Notice to the best-effort slices whose room was given away. A fault here must fail the cycle.
     if (draft.weight > 0) giveNotice(draft);
     if (finished) draft.guard<unknown>(() => noteReasons(draft, unexplained(draft), request.hasTime), noteFault);

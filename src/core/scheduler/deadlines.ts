@@ -52,7 +52,7 @@ export function takeDeadline(draft: Draft, due: SliceRecord, sightings: Readonly
   let slice = mustCheck(due, draft.now) ? voidUnfetched(draft, due, sightings) : due;
   if ((expiryOf(slice) ?? Number.POSITIVE_INFINITY) <= draft.now) {
     const unredeemed = { code: 'not-redeemed', message: 'nobody redeemed its tickets before the lease ran out' };
-    slice = end(draft, slice, slice.lease?.withheld ? unredeemed : whyLeaseEnded(slice));
+    slice = end(draft, slice, slice.lease?.withheld && !slice.delegated ? unredeemed : whyLeaseEnded(slice));
   }
   if ((slice.lease?.goneBy ?? 0) <= draft.now && slice.instances.some(({ phase }) => phase === 'Lost')) {
     const instances = slice.instances.map(

@@ -7,6 +7,7 @@ import type { Cordon, Gate } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
 import type { SitePolicy } from '../../model/site-policy.ts';
 import type { ImportRequest } from '../../model/usage.ts';
+import type { RedeemPart } from './delegation.ts';
 
 // What a cycle takes in.
 
@@ -40,6 +41,7 @@ export type Command =
   | JoinCommand
   | { action: 'remove-host'; address: string }
   | GateCommand
+  | RedeemPart
   | { action: 'renew'; uid: string; durationMs: number }
   | { action: 'redeem'; uid: string; attempt: number }
   | { action: 'cordon'; cordon: Omit<Cordon, 'since'> & Partial<Cordon>; move?: Move }

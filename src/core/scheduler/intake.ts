@@ -82,6 +82,8 @@ function fixedTerms(draft: Draft, { project, spec }: Pick<SliceRecord, 'project'
     startAt: askedStart(spec),
     class: isBestEffort({ spec }),
     launch: spec.launch ?? 'auto',
+    holder: spec.holder,
+    count: spec.holder && mapValues(spec.groups, countOf),
     groups: Object.keys(spec.groups).sort(),
     active: mapValues(spec.groups, ({ active }) => active),
     resources: mapValues(demands, ({ amounts }) => amounts),

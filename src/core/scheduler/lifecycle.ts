@@ -1,12 +1,19 @@
 import type { Evidence } from '../../model/attestation.ts';
-import { holdsCapacity, type InstanceRecord, isWanted, type Phase, type SliceRecord } from '../../model/ledger.ts';
+import {
+  holdsCapacity,
+  type InstanceRecord,
+  isOver,
+  isWanted,
+  type Phase,
+  type SliceRecord,
+} from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { own } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isForgone } from '../pool/partial.ts';
 import { isRestartable, relievedOf, vacanciesOf } from '../pool/seats.ts';
-import { isGranted, membersOf, unconfirmed } from '../pool/slices.ts';
+import { isGranted, isPinned, membersOf, unconfirmed } from '../pool/slices.ts';
 import { breachOf } from './breach.ts';
 import { charge } from './charges.ts';
 import { CONDITIONS, conditionOf } from './condition.ts';
@@ -15,7 +22,7 @@ import { elect } from './roles.ts';
 // Every step of a slice's life. The steps return a new record, and `save` draws the consequences.
 
 /** The reasons for which a slice finishes as Failed and not as Ended. */
-const FAILURES = new Set(['instance-failed', 'instance-lost', 'attempts-exhausted', 'internal-error']);
+const FAILURES = new Set(['instance-failed', 'instance-lost', 'attempts-exhausted', 'part-refused', 'internal-error']);
 
 export const RUNNING: Reason = { code: 'running', message: 'all its instances started' };
 const STARTING: Reason = { code: 'awaiting-runner', message: 'its lease has begun, and its runners are starting it' };
@@ -83,7 +90,10 @@ function handOver(draft: Draft, slice: SliceRecord): SliceRecord {
 /** With nothing left running, a slice lives on only to replace lost instances that may be started again. */
 const livesOn = (slice: SliceRecord): boolean =>
   membersOf(slice).some(isWanted) ||
-  vacanciesOf(slice).some(({ group }) => isRestartable(own(slice.spec.groups, group)));
+  (!isPinned(slice) && vacanciesOf(slice).some(({ group }) => isRestartable(own(slice.spec.groups, group))));
+
+const isStopping = ({ instances, delegated }: SliceRecord): boolean =>
+  instances.some(({ phase }) => phase === 'Ending') || (delegated?.parts ?? []).some(({ phase }) => !isOver(phase));
 
 /** A booked lease begins at its time, or when a runner whose clock is ahead has started it. */
 function begin(draft: Draft, slice: SliceRecord): SliceRecord {
@@ -109,7 +119,7 @@ function advance(draft: Draft, from: SliceRecord): SliceRecord {
       reason: conditionOf(draft, slice) ?? (CONDITIONS.has(slice.reason.code) ? RUNNING : slice.reason),
     };
   }
-  if (slice.phase === 'Ending' && !slice.instances.some((instance) => instance.phase === 'Ending')) {
+  if (slice.phase === 'Ending' && !isStopping(slice)) {
     slice = enter(slice, FAILURES.has(slice.reason.code) ? 'Failed' : 'Ended', slice.reason, draft.now);
   }
   if (slice.lease?.checkAt !== undefined && unconfirmed(slice).length === 0) {

@@ -52,6 +52,9 @@ function undoGrowth(draft: Draft, slice: SliceRecord, failed: readonly InstanceR
 export function retry(draft: Draft, slice: SliceRecord, failed: readonly InstanceRecord[], cause: Reason): SliceRecord {
   const members = failed.filter((instance) => !instance.dropped);
   if (members.length === 0 || !isGranted(slice)) return slice;
+  if (slice.part) return end(draft, slice, { code: 'part-refused', message: `${cause.message} (${cause.code})` });
+  // Another attempt would grant again what its parts have had.
+  if (slice.delegated) return slice;
   const wiser = learn(draft, slice, members, cause);
   const goesOn = slice.phase === 'Running' || canDoWithout(slice, members, draft.state.tree);
   return goesOn ? undoGrowth(draft, wiser, members, cause) : undoAttempt(draft, wiser, cause);

@@ -4,6 +4,7 @@ import type { InstanceRecord, SliceRecord } from '../../model/ledger.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { mapValues, own } from '../../model/records.ts';
 import { instanceId } from '../../model/tickets.ts';
+import { isEmpty } from '../delegation/remainder.ts';
 import { grantedOf, isPartial } from '../pool/partial.ts';
 import { membersOf } from '../pool/slices.ts';
 import { isReady } from '../scheduler/roles.ts';
@@ -42,6 +43,26 @@ const sizesOf = (slice: SliceRecord): SliceStatus['groups'] =>
     granted: grantedOf(slice, name),
   }));
 
+/** The instances of its parts, and then those of its own that still hold room for others. */
+function withParts(slice: SliceRecord): Pick<SliceStatus, 'instances' | 'parts'> {
+  const { parts = [] } = slice.delegated ?? {};
+  const redeemed = parts.flatMap(({ id, uid, instances }) =>
+    instances.map((instance) => ({ ...instanceStatus({ ...slice, uid }, instance), part: id })),
+  );
+  const held = membersOf(slice).filter((instance) => !isEmpty(instance));
+  return {
+    instances: [...redeemed, ...held.map((instance) => instanceStatus(slice, instance))],
+    parts: parts.map(({ id, holders, phase, reason, redeemedAt, endsAt }) => ({
+      id,
+      holders,
+      phase,
+      reason,
+      redeemedAt: formatInstant(redeemedAt),
+      endsAt: formatInstant(endsAt),
+    })),
+  };
+}
+
 /** A slice as its users see it, less its tickets. */
 export function statusOf(slice: SliceRecord): SliceStatus {
   const members = membersOf(slice);
@@ -60,5 +81,6 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
     groups: isPartial(slice.spec) ? sizesOf(slice) : undefined,
     instances: members.map((instance) => instanceStatus(slice, instance)),
+    ...(slice.delegated && withParts(slice)),
   };
 }

@@ -2,13 +2,15 @@ import { isWanted, type SliceRecord } from '../../model/ledger.ts';
 import { SECOND } from '../../model/quantity.ts';
 import { groupBy, must, own } from '../../model/records.ts';
 import type { TicketSet } from '../../model/tickets.ts';
+import { asGranted, delegationClaims } from '../delegation/claims.ts';
 import { resourcesOf } from './resources.ts';
 
 /** The claims to sign for a slice: one set for each runner that should be running some of it. */
 export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number): TicketSet[] {
   const { uid, attempt, lease } = slice;
   if (!lease) return [];
-  return [...groupBy(slice.instances.filter(isWanted), ({ runner }) => runner)].map(([runner, instances]) => ({
+  const wanted = asGranted(slice).instances.filter(isWanted);
+  return [...groupBy(wanted, ({ runner }) => runner)].map(([runner, instances]) => ({
     aud: runner,
     sub: slice.owner,
     iat: Math.floor(issuedAt / SECOND),
@@ -23,6 +25,7 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
     uid,
     attempt,
     entry: lease.ticketedIn,
+    ...delegationClaims(slice),
     groups: Object.fromEntries(
       instances.map(({ group, amounts }) => {
         const failoverMs = own(slice.spec.groups, group)?.active && lease.failoverMs;

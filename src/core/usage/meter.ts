@@ -63,7 +63,7 @@ export function meter(state: PoolState, changes: readonly Change[], now: number)
       addCharged(held, before, -1);
       addCharged(held, after, 1);
       spans.push(...refunds(before, after, now));
-      if (!hasBegun(before) && hasBegun(after)) slices++;
+      if (!hasBegun(before) && hasBegun(after) && !after.part) slices++;
     }
     if (spans.length + slices > 0) readings.push({ project, user, spans, slices });
     return { ...account, held: account.instances > 0 ? held : undefined };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { depth, holder } from '../delegation.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { listChoices, type Path } from '../problems.ts';
@@ -84,12 +85,19 @@ const group = z
     }
   }, whenValid);
 
+function whyNoHolder(terms: { launch?: string; class?: string }, groups: GroupSpec[]): string | undefined {
+  if (terms.launch !== 'manual') return 'needs launch: manual';
+  if (terms.class === 'best-effort') return 'cannot promise others the parts of a best-effort slice';
+  return groups.some(({ active }) => active) ? 'cannot split a group that has roles (active)' : undefined;
+}
+
 export const sliceSpec = z
   .strictObject({
     duration: field.duration.optional(),
     startAt: field.instant.optional(),
     class: z.enum(['guaranteed', 'best-effort']).optional(),
     launch: z.enum(['auto', 'manual']).optional(),
+    holder: holder.extend({ depth: depth.optional() }).optional(),
     maxAttempts: field.numeric(z.number().int().min(1)).optional(),
     groups: field.recordOf(field.name, group, LIMITS.groupsPerSlice),
     placement: slicePlacement.optional(),
@@ -107,6 +115,8 @@ export const sliceSpec = z
     if (terms.startAt !== undefined && terms.class === 'best-effort') {
       context.addIssue({ code: 'custom', path: ['startAt'], message: 'a best-effort slice cannot be booked' });
     }
+    const unbindable = terms.holder && whyNoHolder(terms, Object.values(groups));
+    if (unbindable) context.addIssue({ code: 'custom', path: ['holder'], message: unbindable });
     checkRulesBetween(rules, Object.keys(groups), context);
   }, whenValid);
 
