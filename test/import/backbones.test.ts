@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
+import { groundOf, group, placed } from '../core/placement/pools.ts';
 import { Sandbox } from '../support/cli.ts';
 import { outsideData } from '../support/outside.ts';
 
@@ -30,12 +31,10 @@ const subsets = (items, size) =>
 
 // `among` keeps out the sites that share a building, which any bound would let through.
 test.for([
-  { file: 'Geant2012', sites: 40, count: 2 },
-  { file: 'Geant2012', sites: 40, count: 3 },
-  { file: 'Garr201201', sites: 61, count: 2, among: /^([A-Z]{2}|GEANT.*)$/ },
-  { file: 'Garr201201', sites: 61, count: 3, among: /^([A-Z]{2}|GEANT.*)$/ },
-])('$count sites of $file are placed just within the least delay, and not just under it', async (row, context) => {
-  const { file, sites, count, among = /./ } = row;
+  { file: 'Geant2012', sites: 40 },
+  { file: 'Garr201201', sites: 61, among: /^([A-Z]{2}|GEANT.*)$/ },
+])('pairs and triples on $file are placed just within the least delay, and not just under it', async (row, context) => {
+  const { file, sites, among = /./ } = row;
   const path = outsideData(`topologies/${file}.graphml`, context);
   const { json: topology } = await sandbox.run(['import', path, '--availability', '99.9%', '--json']);
   const names = topology.spec.zones.map(({ name }) => name);
@@ -44,24 +43,24 @@ test.for([
   const delays = shortestDelays(readFileSync(path, 'utf8'));
   const spanOf = (some) => Math.max(...subsets(some, 2).map(([a, b]) => delays[names.indexOf(a)][names.indexOf(b)]));
   const within = names.filter((name) => among.test(name));
-  const least = subsets(within, count).reduce((best, some) => Math.min(best, spanOf(some)), Number.POSITIVE_INFINITY);
-  const place = async (ms) => {
-    const placement = { within, maxDelay: `${ms}ms`, minAvailability: count === 2 ? '99.999%' : '99.99999%' };
-    const spec = { groups: { g: { count, resources: { cpu: 1 }, placement } } };
-    const slice = { apiVersion: 'fairslice/v1', kind: 'Slice', metadata: { name: 's' }, spec };
-    return (await sandbox.run(['place', '-f', '-', '--json'], { input: JSON.stringify([topology, slice]) })).json;
-  };
+  for (const count of [2, 3]) {
+    const least = subsets(within, count).reduce((best, some) => Math.min(best, spanOf(some)), Number.POSITIVE_INFINITY);
+    const place = (ms) => {
+      const placement = { within, maxDelay: `${ms}ms`, minAvailability: count === 2 ? '99.999%' : '99.99999%' };
+      return placed({ groups: { g: group(count, 1, placement) } }, groundOf(topology.spec)).g;
+    };
 
-  // Each link is rounded up to a microsecond.
-  const [tight, loose, under] = [await place(least + 0.005), await place(10), await place(least - 0.001)];
-  for (const { hosts, delayMs, availability } of [tight.groups.g, loose.groups.g]) {
-    expect(delayMs).toBeCloseTo(spanOf(hosts.map((host) => host.replace('.h1', ''))), 2);
-    expect(availability).toBeCloseTo(1 - 0.001 ** count, 12);
+    // Each link is rounded up to a microsecond.
+    const [tight, loose] = [place(least + 0.005), place(10)];
+    for (const { hosts, delayMs, availability } of [tight, loose]) {
+      expect(delayMs).toBeCloseTo(spanOf(hosts.map((host) => host.replace('.h1', ''))), 2);
+      expect(availability).toBeCloseTo(1 - 0.001 ** count, 12);
+    }
+    expect(tight.delayMs).toBeLessThanOrEqual(least + 0.005);
+    expect(loose.delayMs).toBeLessThanOrEqual(10);
+    expect(() => place(least - 0.001)).toThrow('there is no way');
+    await context.annotate(`${tight.hosts}: ${tight.delayMs} ms; independently ${least} ms`);
   }
-  expect(tight.groups.g.delayMs).toBeLessThanOrEqual(least + 0.005);
-  expect(loose.groups.g.delayMs).toBeLessThanOrEqual(10);
-  expect(under.placed).toBe(false);
-  await context.annotate(`${tight.groups.g.hosts}: ${tight.groups.g.delayMs} ms; independently ${least} ms`);
 });
 
 test("a site's topology.conf gives its ten nodes under four leaves", async (context) => {
