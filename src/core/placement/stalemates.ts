@@ -15,9 +15,11 @@ const keyOf = (demands: readonly Demand[]): string =>
 function offersTo(demands: readonly Demand[], { room, open }: Ground): Float64Array {
   const resources = Object.keys(totalOf(demands));
   const offers = new Float64Array(room.tree.hosts.length * (resources.length + 1));
-  for (const host of room.tree.hosts.filter(open)) {
-    const at = host.from * (resources.length + 1);
-    offers.set([room.fits(host, {}), ...resources.map((resource) => room.free(host, resource))], at);
+  for (const host of room.tree.hosts) {
+    if (!open(host)) continue;
+    let at = host.from * (resources.length + 1);
+    offers[at] = room.fits(host, {});
+    for (const resource of resources) offers[++at] = room.free(host, resource);
   }
   return offers;
 }

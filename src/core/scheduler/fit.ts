@@ -199,9 +199,14 @@ function whyBooked(draft: Draft, slice: SliceRecord): Reason | undefined {
   };
 }
 
-function whyNoHosts(demands: readonly Demand[], ground: Ground): Reason {
+function whyNoHosts(draft: Draft, slice: SliceRecord, demands: readonly Demand[]): Reason {
+  const cordoned = whyCordoned(draft.state, demands);
+  // A moving instance would always fit the host that it is leaving, so it is told what keeps it off the open ones.
+  if (cordoned && vacanciesOf(slice).every(({ lost }) => lost)) return cordoned;
+  const ground = groundOf(draft);
   const found = attempt(demands, ground);
-  return whyNot(demands, ground, typeof found === 'string' ? found : undefined)[0];
+  const [reason] = whyNot(demands, ground, typeof found === 'string' ? found : undefined);
+  return cordoned && reason.code === 'no-runner' ? cordoned : reason;
 }
 
 /** Why `fitNow` found nothing. */
@@ -212,7 +217,6 @@ export function whyWaiting(draft: Draft, slice: SliceRecord): Reason {
     whyBooked(draft, slice) ??
     whyNotAdmitted(draft, slice) ??
     whyKeptOut(draft.state, slice.project, demands, groundOf(draft)) ??
-    whyCordoned(draft.state, demands) ??
-    whyNoHosts(demands, groundOf(draft))
+    whyNoHosts(draft, slice, demands)
   );
 }

@@ -4,6 +4,7 @@ import { attempt } from '../../../src/core/placement/place.ts';
 import { whyNot } from '../../../src/core/placement/refusal.ts';
 import { stalematesIn } from '../../../src/core/placement/stalemates.ts';
 import { holds } from '../../../src/core/zones/tree.ts';
+import { Pool, project, slice, topology } from '../scheduler/pool.ts';
 import { groundOf, group, hostsOf, placed, regular } from './pools.ts';
 
 test('a search leaps to the hosts with its labels', () => {
@@ -36,13 +37,14 @@ test('a search leaps over a zone that is closed', () => {
   expect(looks).toBeLessThan(5);
 });
 
+/** On twelve hosts of 10 cpu, the search cannot prove that these do not fit. */
+const thirteen = Object.fromEntries(Array.from({ length: 13 }, (_, i) => [`g${i}`, group(1, 6)]));
+
 test.for([
   ['has more room', ({ room }, last) => room.take(last, { cpu: 10_000 }, -1), { cpu: 10_000 }],
   ['opens', (ground) => Object.assign(ground, { open: () => true }), undefined],
 ])('a search that gave up is run again only once a host %s', ([, improve, taken]) => {
-  const demands = demandsOf({
-    groups: Object.fromEntries(Array.from({ length: 13 }, (_, i) => [`g${i}`, group(1, 6)])),
-  });
+  const demands = demandsOf({ groups: thirteen });
   const ground = groundOf({ hosts: hostsOf(...Array(13).fill(10)) }, ({ from }) => Boolean(taken) || from < 12);
   const { room } = ground;
   const [first, last] = [room.tree.hosts[0], room.tree.hosts[12]];
@@ -62,4 +64,15 @@ test('a refusal that comes upon what the search missed says where, and quotes no
   expect(whyNot(demands, groundOf(regular([2, 2, 2])), 'gave-up')[0].message).toMatch(
     /gave up .*; a longer search met it in s1\.r0, so try that as within$/,
   );
+});
+
+test("reserving and estimating for such a slice do not search again at every lease's end", () => {
+  const pool = new Pool(topology(...Array(13).fill(10)), project('p'));
+  const small = Array.from({ length: 60 }, (_, i) => slice(`s${i}`, { cpu: '10m', duration: `${10 + i}m` }));
+  pool.settle(slice('long', { cpu: 10, duration: '5h' }));
+  pool.settle(...small);
+  pool.settle(slice('hard', { groups: thirteen }));
+
+  expect(pool.explain('hard').reservedFrom).toMatch(/T05:00/);
+  expect(stalematesIn(pool.state.tree).count).toBeLessThan(15);
 });

@@ -178,3 +178,20 @@ test.for([
   expect(pool.take(renew('s', 2 * HOUR)).refusal?.code).toBe(code);
   expect(pool.slices.s.lease.endsAt).toBe(code ? HOUR : 2 * HOUR);
 });
+
+test('an instance that cannot move is told the rule that binds, and not that it fits the host that it is leaving', () => {
+  const placement = { spread: 'site', maxDelay: '10ms' };
+  const pool = running({ count: 2, restart: 'always', placement }, { a: {}, b: {}, c: { delay: '20ms' } });
+
+  pool.settle(drain('a'));
+
+  expect(pool.slices.s.reason.message).toContain('there is no way to meet maxDelay 10ms; the least delay is 20ms');
+});
+
+test('one that may use no other host is told of the cordon', () => {
+  const pool = running({ restart: 'always', placement: { within: ['a'] } });
+
+  pool.settle(drain('a'));
+
+  expect(pool.slices.s.reason.message).toContain('it fits only with cordoned hosts');
+});
