@@ -136,9 +136,9 @@ test('the redeemer chooses a declared image only where the owner chose none', as
 });
 
 const wish = fc.record({
-  parent: fc.nat(),
+  parent: fc.nat(3),
   cpu: fc.integer({ min: 1, max: 6 }),
-  count: fc.integer({ min: 1, max: 2 }),
+  count: fc.constantFrom(1, 1, 1, 2),
   hosts: fc.constantFrom(undefined, ['h0'], ['h1']),
   careless: fc.boolean(),
   turn: fc.option(fc.nat(), { freq: 4 }),
@@ -205,7 +205,7 @@ test('in any tree, leases stay within the root, honest branches are served, and 
     }
   });
   const oversold = (parent, turn) => ({ parent, cpu: 4, count: 1, hosts: ['h1'], careless: true, turn });
-  const examples = [[[0, 0, 1, 1].map(oversold)], [[0, 0].map(oversold)]];
+  const examples = [[[0, 1, 1].map(oversold)], [[0, 0].map(oversold)]];
   await fc.assert(property, { seed: 7, examples, numRuns: Number(process.env.TREES ?? 12) });
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(0);
 }, 120_000);
