@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addAccessCommands } from './commands/access.ts';
 import { addAttestCommands } from './commands/attest.ts';
+import { addAuditCommand } from './commands/audit.ts';
 import { addDocumentCommands } from './commands/documents.ts';
 import { addHolderCommands } from './commands/holder.ts';
 import { addHostCommands } from './commands/hosts.ts';
@@ -50,6 +51,7 @@ function buildProgram(): Command {
   addKeyCommands(program);
   addTaskCommands(program);
   addOperationsCommands(program);
+  addAuditCommand(program);
   return program;
 }
 

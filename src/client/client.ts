@@ -10,6 +10,7 @@ import type {
   TokenInfo,
   TokenRequest,
 } from '../model/api.ts';
+import type { PoolAudit } from '../model/audit.ts';
 import type { BackupRecord } from '../model/backup.ts';
 import { type Document, KINDS, type Kind } from '../model/documents.ts';
 import { isOver, PHASES, type Phase } from '../model/ledger.ts';
@@ -20,6 +21,7 @@ import type { TaskInfo, TaskRun } from '../model/tasks.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import type { ImportRequest, PoolScope, Quotas, Shares, UsageQuery, UsageRow } from '../model/usage.ts';
 import { type ApplyOptions, apply } from './apply.ts';
+import { Audit, type AuditOptions } from './audit.ts';
 import { backUp, restore } from './backup.ts';
 import { type Grant, listOffers, requestTickets, type TicketRequest } from './brokers.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
@@ -218,6 +220,11 @@ export class Client {
 
   health(): Promise<Health> {
     return this.#connection.call({ method: 'GET', path: '/v1/health' });
+  }
+
+  /** Verifies a pool's ledger, and compares it with what its runners hold. */
+  audit(options: AuditOptions = {}): Promise<PoolAudit> {
+    return new Audit(this.#connection, options).run();
   }
 
   backUp(): AsyncGenerator<BackupRecord> {

@@ -30,6 +30,12 @@ export type Observation =
   /** With no `exitCode`, it was killed in a way that left none. */
   | { state: 'exited'; exitCode?: number; at?: number };
 
+/** A run that a driver finds alive, whether or not the journal has it. */
+export interface Survivor {
+  instance: string;
+  kill(): Promise<void>;
+}
+
 /** Starts and stops instances on one kind of infrastructure. Every call is safe to repeat, also after a crash. */
 export interface Driver {
   /** Starts a run, unless it ever was. It must end by itself soon after `endsAt` and the grace, even if the runner dies. */
@@ -42,6 +48,8 @@ export interface Driver {
   observe(runs: readonly Run[]): Promise<Observation[]>;
   /** Asks a run to end or, with `force`, ends it. After a forced stop it can no longer start. */
   stop(run: Run, force: boolean): Promise<void>;
+  /** Every run that is alive, where the driver can tell without the journal. */
+  survey?(): Promise<Survivor[]>;
   /** The end of what all runs of an instance have printed. */
   logs(instance: string, bytes: number): Promise<string>;
   /** Clears away what old instances left, other than those in `keep`. */

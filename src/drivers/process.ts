@@ -8,7 +8,8 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import writeFileAtomic from 'write-file-atomic';
 import { DAY, SECOND } from '../model/quantity.ts';
-import type { Driver, Observation, Role, Run } from './driver.ts';
+import { INSTANCE_ID } from '../model/runners.ts';
+import type { Driver, Observation, Role, Run, Survivor } from './driver.ts';
 import { supervisor } from './supervisor.ts';
 
 const KEEP_LOGS_MS = 7 * DAY;
@@ -18,6 +19,9 @@ const SUPERVISOR_DELAY_SECONDS = 2;
 
 const hasCode = (error: unknown, ...codes: string[]): boolean =>
   codes.includes((error as NodeJS.ErrnoException).code ?? '');
+
+const namesIn = (folder: string): Promise<string[]> =>
+  readdir(folder).catch((error: unknown) => (hasCode(error, 'ENOENT', 'ENOTDIR') ? [] : Promise.reject(error)));
 
 function readNumber(path: string): number | undefined {
   const text = existsSync(path) ? readFileSync(path, 'utf8') : '';
@@ -142,8 +146,23 @@ export class ProcessDriver implements Driver {
     });
   }
 
-  async stop(run: Run, force: boolean): Promise<void> {
-    const folder = this.#folder(run);
+  async survey(): Promise<Survivor[]> {
+    const survivors: Survivor[] = [];
+    for (const instance of (await namesIn(this.#root)).filter((name) => INSTANCE_ID.test(name))) {
+      for (const name of await namesIn(join(this.#root, instance))) {
+        const folder = join(this.#root, instance, name);
+        if (name.startsWith('run-') && isAlive(folder))
+          survivors.push({ instance, kill: () => this.#stop(folder, true) });
+      }
+    }
+    return survivors;
+  }
+
+  stop(run: Run, force: boolean): Promise<void> {
+    return this.#stop(this.#folder(run), force);
+  }
+
+  async #stop(folder: string, force: boolean): Promise<void> {
     const pid = readNumber(join(folder, 'pid'));
     // A folder in the FIFO's place turns away a supervisor that is still on its way.
     if (force && !existsSync(join(folder, 'alive')))

@@ -136,6 +136,8 @@ export interface RunnerRecord {
   epoch: number;
   /** Another runner has taken the zone. This one only finishes its leases. */
   replaced?: true;
+  /** What the last repair told it to end, and by which entry. */
+  recalls?: { seq: number; instances: { uid: string; serial: number }[] };
   /** When the pool noticed its silence, and when it had last been heard. */
   silence?: { noticedAt: number; heardAt: number };
 }

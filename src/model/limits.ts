@@ -35,6 +35,7 @@ export const LIMITS = {
   usage: 1e15,
   importsRemembered: 50,
   attestationBytes: 4 * MiB,
+  auditedInstances: 100_000,
   logBytes: MiB,
   queueRows: 1000,
   reasonLength: 300,

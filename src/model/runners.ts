@@ -46,6 +46,20 @@ const amounts = field.recordOf(field.resourceName, z.number().min(0), LIMITS.res
 /** The resource monitor's three vectors, and how long before the call they were measured. */
 const vectors = z.object({ maximum: amounts, free: amounts, load: amounts, ageMs: counter.max(1e12) });
 
+export const INSTANCE_ID = /^.{1,64}\.\d{1,15}$/;
+const instanceIds = z.array(z.string().regex(INSTANCE_ID)).max(LIMITS.auditedInstances);
+
+/** A full statement: every instance that a site knows of, with every order up to `cursor` taken. */
+const holdings = z.object({
+  cursor: counter,
+  /** Leases that are meant to go on. */
+  running: instanceIds,
+  /** The journal's others: recalled, run out, refused or ended. */
+  ending: instanceIds,
+  /** What a driver finds running without a lease. */
+  strays: instanceIds,
+});
+
 export const syncRequest = z.object({
   epoch: counter,
   cursor: counter,
@@ -53,6 +67,7 @@ export const syncRequest = z.object({
   /** It holds instances with roles. */
   hasRoles: z.boolean().optional(),
   monitor: vectors.optional(),
+  census: z.object({ id: z.string().max(128), holdings }).optional(),
   logs: z
     .array(z.object({ id: z.string().max(128), text: z.string().max(LIMITS.logBytes) }))
     .max(8)
@@ -61,6 +76,7 @@ export const syncRequest = z.object({
 
 export type Registration = z.infer<typeof registration>;
 export type Statement = z.infer<typeof statement>;
+export type Holdings = z.infer<typeof holdings>;
 export type Vectors = z.infer<typeof vectors>;
 export type Report = z.infer<typeof report>;
 export type SyncRequest = z.infer<typeof syncRequest>;
@@ -96,6 +112,8 @@ export interface SyncResponse {
   consumed: { generation: number; seq: number };
   replaced: boolean;
   logRequests: LogRequest[];
+  /** The id of an audit's request for a full statement. */
+  census?: string;
   filesVersion: number;
   nextCallMs: number;
 }

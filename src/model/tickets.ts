@@ -86,3 +86,8 @@ export interface PublicKey {
 }
 
 export const instanceId = (uid: string, serial: number): string => `${uid}.${serial}`;
+
+export function instanceIn(id: string): { uid: string; serial: number } {
+  const dot = id.lastIndexOf('.');
+  return { uid: id.slice(0, dot), serial: Number(id.slice(dot + 1)) };
+}

@@ -5,11 +5,12 @@ import type { Clock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
 import { type Amounts, HOUR, MINUTE, SECOND } from '../model/quantity.ts';
 import { messageOf } from '../model/records.ts';
-import type { HostFiles, SyncResponse, Vectors } from '../model/runners.ts';
+import type { HostFiles, SyncRequest, SyncResponse, Vectors } from '../model/runners.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import { Admission, type SiteRules } from './admission.ts';
 import { Alarm } from './alarm.ts';
 import { withRoots } from './chains.ts';
+import { endStrays, holdingsOf } from './holdings.ts';
 import { type Identity, JOURNAL_VERSION, type Journal, type Lease } from './journal.ts';
 import { type Drivers, LeaseKeeper } from './leases.ts';
 import { type LogAnswer, readLogs } from './logs.ts';
@@ -56,6 +57,7 @@ export class Runner {
   #keysReadAt = 0;
   #filesVersion: number | undefined;
   #logs: LogAnswer[] = [];
+  #census: SyncRequest['census'];
 
   private constructor(
     private readonly options: RunnerOptions,
@@ -130,7 +132,7 @@ export class Runner {
         if (failures > 0) say('in touch with the control plane again');
         failures = 0;
         if (response.replaced && this.#keeper.leases.size === 0) return 'replaced';
-        pauseMs = this.#logs.length > 0 ? 0 : Math.min(response.nextCallMs, this.#untilLastCall());
+        pauseMs = this.#logs.length > 0 || this.#census ? 0 : Math.min(response.nextCallMs, this.#untilLastCall());
       } catch (error) {
         // One that has never been in touch has nothing to look after, and is most likely misconfigured.
         if (error instanceof ApiError || this.#keeper.identity.pool === undefined) throw error;
@@ -184,6 +186,7 @@ export class Runner {
       cursor: this.#keeper.identity.cursor,
       report,
       logs: this.#logs,
+      census: this.#census,
       monitor: this.#vectors(),
       hasRoles: Number.isFinite(this.#heartbeatMs()) || undefined,
     });
@@ -195,10 +198,21 @@ export class Runner {
     );
     answered(response);
     this.#logs = [];
+    this.#census = undefined;
     await this.#takeOrders(response, offsetMs);
     this.#logs = await readLogs(this.options.drivers, response.logRequests);
+    if (response.census !== undefined) await this.#takeStock(response.census);
     await this.#refreshFiles(response.filesVersion);
     return response;
+  }
+
+  async #takeStock(id: string): Promise<void> {
+    const { drivers, say } = this.options;
+    try {
+      this.#census = { id, holdings: await this.#keeper.exclusive(() => holdingsOf(this.#keeper, drivers)) };
+    } catch (error) {
+      say(`could not answer an audit: ${messageOf(error)}`);
+    }
   }
 
   #vectors(): Vectors | undefined {
@@ -214,6 +228,11 @@ export class Runner {
     const { zone, policy, trustsAgent, say } = this.options;
     const verified = await this.#check(orders.flatMap(({ tickets }) => tickets));
     await keeper.exclusive(async () => {
+      await endStrays(
+        keeper,
+        this.options.drivers,
+        orders.flatMap(({ recalls }) => recalls),
+      );
       const site = {
         runner: this.id,
         zone,

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { issueToken } from '../../src/control/access/tokens.ts';
+import { expectNoFindings, keepAuditing } from './audits.ts';
 import { Checker } from './checker.ts';
 import { Cloud } from './cloud.ts';
 import { MemoryStore } from './memory-store.ts';
@@ -140,6 +141,7 @@ async function recover(scene, { operator, sites }) {
     () => 'no instance of the last slice is told that it is active',
   );
   checker.audit();
+  await expectNoFindings(world, operator.client, { repair: true });
 
   // Weeks later, all that was only on its way has been cleared, and all that is stored still reads.
   scene.cloud.scheduled = false;
@@ -196,6 +198,7 @@ export async function simulate(seed, onWrite) {
       world.chance(0.5) && cast.operator.keepBusy(HOST_DEEDS, 30_000),
       world.chance(0.4) && cast.operator.keepBusy(LIMIT_DEEDS, 30_000),
       world.chance(0.4) && cast.operator.keepBusy(QUEUE_DEEDS, 20_000),
+      world.chance(0.5) && keepAuditing(world, cast.operator.client),
       ...ZONES.map((zone) =>
         troubleZone(
           scene,

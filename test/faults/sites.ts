@@ -170,6 +170,10 @@ export class Site {
           tell: local('tell', (run, role) => machine.tell(run, role), weather.throttle),
           stop: local('stop', (run, force) => machine.stop(run, force), weather.throttle),
           observe: local('observe', (runs) => machine.observe(runs), weather.throttle),
+          survey: async () =>
+            [...machine.runs.values()]
+              .filter(({ state }) => state === 'running')
+              .map((run) => ({ instance: run.instance, kill: local('kill', () => machine.stop(run, true)) })),
           logs: async (instance) => `log of ${instance}`,
           tidy: async () => {},
         },

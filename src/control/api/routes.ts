@@ -2,6 +2,8 @@ import type { ApiResponse } from '../../model/api.ts';
 import { KIND_NAMES, KINDS } from '../../model/documents.ts';
 import { createToken, listTokens, revokeToken } from '../access/routes.ts';
 import { attestSlice } from '../attestation/route.ts';
+import { readAnchors, readEntries } from '../audit/ledger.ts';
+import { compareCensus, repairSite, takeCensus } from '../audit/sites.ts';
 import { readParts, redeemPart } from '../delegation/routes.ts';
 import { applyDocuments, deleteDocument } from '../documents/apply.ts';
 import { getDocument, listDocuments } from '../documents/read.ts';
@@ -82,6 +84,11 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/tasks/:name/suspend': suspendTask,
   'POST /v1/tasks/:name/resume': resumeTask,
   'POST /v1/tasks/:name/run': runTaskNow,
+  'GET /v1/audit/anchors': readAnchors,
+  'GET /v1/audit/entries': readEntries,
+  'POST /v1/audit/census': takeCensus,
+  'GET /v1/audit/census/:id': compareCensus,
+  'POST /v1/audit/repair': repairSite,
   'GET /v1/health': checkHealth,
   'GET /v1/backup': readBackup,
   'POST /v1/restore': restoreRecords,

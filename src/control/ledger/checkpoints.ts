@@ -2,7 +2,7 @@ import { PoolState } from '../../core/pool/state.ts';
 import type { Checkpoint } from '../../model/ledger.ts';
 import type { Key, Services, Store } from '../ports.ts';
 import { sha256 } from '../storage/items.ts';
-import { type Packed, packText, unpackText } from '../storage/packed.ts';
+import { DamagedValue, type Packed, packText, unpackText } from '../storage/packed.ts';
 import { assertReadable } from './entries.ts';
 import { type Pool, partitionOf } from './pools.ts';
 
@@ -24,7 +24,7 @@ export function restore({ changes }: Checkpoint): PoolState {
 async function open(store: Store, pool: Pool, item: CheckpointItem): Promise<Checkpoint> {
   assertReadable(item.version, `the checkpoint of ${pool.name}`);
   const json = await unpackText(store, item.body);
-  if (sha256(json) !== item.digest) throw new Error(`the checkpoint of ${pool.name} is damaged`);
+  if (sha256(json) !== item.digest) throw new DamagedValue(`the checkpoint of ${pool.name} is damaged`);
   return JSON.parse(json) as Checkpoint;
 }
 

@@ -8,8 +8,8 @@ import type { Services, Store } from '../ports.ts';
 import { dueShard, inParallel, keyOf, sendHint } from '../storage/items.ts';
 import { pack, unpackText } from '../storage/packed.ts';
 import { catalogVersion } from '../templates/catalogs.ts';
+import { exchangeErrands } from './errands.ts';
 import { hasNews, mailboxOf, type OrderItem, type RunnerItem } from './items.ts';
-import { exchangeLogs } from './logs.ts';
 import { DELETED, findRunner, forgotten, writeRunner } from './registry.ts';
 
 const AHEAD = 'it is ahead of the ledger, which must have lost writes';
@@ -72,9 +72,9 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
   if (item.epoch < request.epoch) throw forgotten(AHEAD);
   if (item.epoch !== request.epoch) throw new Denied(409, 'fenced', 'this runner has been started again elsewhere');
 
-  const [{ orders, cursor, more }, logRequests, filesVersion] = await Promise.all([
+  const [{ orders, cursor, more }, { logRequests, census }, filesVersion] = await Promise.all([
     collectOrders(store, pool, item, request.cursor),
-    exchangeLogs(services, item.sk, request.logs ?? []),
+    exchangeErrands(services, item.sk, request),
     catalogVersion(store, item.pool),
     request.hasRoles && wakeIfOverdue(services, item.pool),
   ]);
@@ -108,6 +108,7 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
     consumed: { generation: item.decided ?? 0, seq: item.decidedIn ?? 0 },
     replaced: item.replacedIn !== undefined && cursor >= item.replacedIn,
     logRequests,
+    census,
     filesVersion,
     nextCallMs: more
       ? 0

@@ -39,7 +39,7 @@ interface SliceNews {
 async function dispatch(
   services: Services,
   pool: Pool,
-  { seq, at }: Committed,
+  { seq, at, changes }: Committed,
   slices: readonly SliceRecord[],
 ): Promise<Map<string, string[]>> {
   const orders = new Map<string, Order>();
@@ -58,6 +58,10 @@ async function dispatch(
   for (const { uid, instances } of slices) {
     for (const { runner, serial, recalledIn } of instances)
       if (recalledIn === seq) orderFor(runner).recalls.push({ uid, serial });
+  }
+  for (const change of changes) {
+    if (change.type === 'runner' && change.runner?.recalls?.seq === seq)
+      orderFor(change.id).recalls.push(...change.runner.recalls.instances);
   }
   await inParallel(orders, ([runner, order]) => postOrder(services, pool, runner, order));
   return signed;

@@ -12,6 +12,7 @@ import { ALREADY_OVER } from './intake.ts';
 import { join, removeJoined } from './joining.ts';
 import { save } from './lifecycle.ts';
 import { renew } from './renewal.ts';
+import { repair } from './repair.ts';
 
 function redeem(draft: Draft, slice: SliceRecord, lease: Lease, attempt: number): Verdict {
   if (slice.spec.holder) {
@@ -54,6 +55,7 @@ export function takeCommand(draft: Draft, command: Command): Verdict {
   if (command.action === 'uncordon') return uncordon(draft, command.address);
   if (command.action === 'join') return join(draft, command);
   if (command.action === 'remove-host') return removeJoined(draft, command.address);
+  if (command.action === 'repair') return repair(draft, command);
   if (command.action === 'gate') return takeGate(draft, command);
   if (command.action === 'adopt') return adopt(draft, command);
   const slice = draft.state.slices.get(command.uid);

@@ -1,3 +1,4 @@
+import type { Repair } from '../../model/audit.ts';
 import type { PastUsage } from '../../model/backup.ts';
 import type { Document } from '../../model/documents.ts';
 import type { DriverName } from '../../model/fields.ts';
@@ -39,6 +40,7 @@ export interface JoinCommand {
 
 export type Command =
   | JoinCommand
+  | ({ action: 'repair' } & Repair)
   | { action: 'remove-host'; address: string }
   | GateCommand
   | RedeemPart

@@ -55,9 +55,15 @@ export function putRunner(draft: Draft, runner: RunnerRecord): void {
  * Stops counting on a runner's instances. `Lost` ones keep their room until the runner accounts for them
  * or their lease is past, since they may still be running.
  */
-function giveUp(draft: Draft, slice: SliceRecord, runner: string, phase: 'Lost' | 'Ended'): void {
+export function giveUp(
+  draft: Draft,
+  slice: SliceRecord,
+  runner: string,
+  phase: 'Lost' | 'Ended',
+  only: (instance: InstanceRecord) => boolean = () => true,
+): void {
   const affected = (instance: InstanceRecord): boolean =>
-    instance.runner === runner && holdsCapacity(instance) && instance.phase !== phase;
+    instance.runner === runner && holdsCapacity(instance) && instance.phase !== phase && only(instance);
   if (!slice.instances.some(affected)) return;
   const instances = slice.instances.map((instance): InstanceRecord => {
     if (!affected(instance)) return instance;

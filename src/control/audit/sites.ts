@@ -1,0 +1,83 @@
+import { mismatchesOf } from '../../core/audit/sites.ts';
+import type { ApiResponse } from '../../model/api.ts';
+import { type Census, censusId, repairRequest } from '../../model/audit.ts';
+import type { Verdict } from '../../model/ledger.ts';
+import type { Holdings } from '../../model/runners.ts';
+import { bodyOf, type Call, checked, Denied, ok, okUnless } from '../api/call.ts';
+import type { Pool } from '../ledger/pools.ts';
+import { Replica } from '../ledger/replica.ts';
+import { ask } from '../placement/commands.ts';
+import type { Services, Store } from '../ports.ts';
+import { type AnswerItem, postErrand, readAnswers } from '../runners/errands.ts';
+import { RUNNERS, type RunnerItem } from '../runners/items.ts';
+import { inParallel, queryAll, waitBriefly } from '../storage/items.ts';
+import { unpack } from '../storage/packed.ts';
+import { auditedPool } from './ledger.ts';
+
+/** Errands are handed out in order of id. These come last, so a runner too old to answer them still gets its others. */
+const errandOf = (census: string): string => `~${census}`;
+
+async function runnersOf(store: Store, pool: Pool): Promise<RunnerItem[]> {
+  const all = await queryAll<RunnerItem>(store, 'runners', RUNNERS);
+  return all.filter(({ incarnation, retired }) => incarnation === pool.incarnation && !retired);
+}
+
+const answersTo = (store: Store, id: string, runners: readonly RunnerItem[]): Promise<(AnswerItem | undefined)[]> =>
+  readAnswers(
+    store,
+    runners.map(({ sk }) => ({ runner: sk, id: errandOf(id) })),
+  );
+
+/** A runner that was replaced leaves with its last lease, so it is waited for only while it keeps calling. */
+const isExpected = ({ silent, replacedIn, heardAt }: RunnerItem, { clock, tuning }: Services): boolean =>
+  !silent && (replacedIn === undefined || clock.now() < heardAt + 2 * tuning.idleCallMs);
+
+/** Asks every runner for a full statement. It is settled once all have answered that are known to be there. */
+export async function takeCensus(call: Call): Promise<ApiResponse> {
+  const { services, requestId: id } = call;
+  const { store } = services;
+  const runners = await runnersOf(store, await auditedPool(call));
+  const read = (): Promise<(AnswerItem | undefined)[]> => answersTo(store, id, runners);
+  const before = await read();
+  await inParallel(
+    runners.filter((_, i) => !before[i]),
+    ({ sk }) => postErrand(services, sk, { id: errandOf(id) }),
+  );
+  const isComplete = (answers: readonly unknown[]): boolean =>
+    runners.every((item, i) => answers[i] || !isExpected(item, services));
+  return okUnless(!isComplete(await waitBriefly(services, read, isComplete, runners.length)), { id });
+}
+
+/** Compares the statements that have come with the ledger, which it reads after them and not through `placement`. */
+export async function compareCensus(call: Call): Promise<ApiResponse> {
+  const { store } = call.services;
+  const pool = await auditedPool(call);
+  const id = checked(censusId, call.params.id, 'id');
+  const runners = await runnersOf(store, pool);
+  const answers = await answersTo(store, id, runners);
+  const replica = new Replica(pool);
+  await replica.catchUp(store);
+  const { state } = replica;
+
+  const census: Census = { answered: [], unanswered: [], mismatches: [] };
+  for (const [i, { sk: runner, zone, silent, replacedIn }] of runners.entries()) {
+    const answer = answers[i];
+    // One that the ledger does not list has just come, or has just been deleted with all that it ran.
+    if (!state.runners.has(runner)) continue;
+    if (answer) {
+      census.answered.push(runner);
+      census.mismatches = census.mismatches.concat(
+        mismatchesOf(state, runner, await unpack<Holdings>(store, answer.text)),
+      );
+    } else if (replacedIn === undefined || state.slicesAt(runner).length > 0)
+      census.unanswered.push({ runner, zone, silent });
+  }
+  return ok(census);
+}
+
+export async function repairSite(call: Call): Promise<ApiResponse> {
+  const pool = await auditedPool(call);
+  const verdict = await ask<Verdict>(call, pool.name, { action: 'repair', ...bodyOf(call, repairRequest) });
+  if (verdict?.refusal) throw new Denied(409, verdict.refusal.code, verdict.refusal.message);
+  return okUnless(!verdict, {});
+}
