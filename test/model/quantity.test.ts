@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { resources } from '../../src/model/fields.ts';
 import {
+  formatAmount,
   formatBytes,
   formatTime,
   parseAmount,
@@ -81,6 +83,13 @@ test('two spellings of one quantity are the very same number', () => {
     expect(parseBytes(`${n}Gi`)).toBe(parseBytes(`${n * 1024} MiB`));
     expect(parseAvailability(`${n / 1e4}%`)).toBe(parseAvailability(n / 1e6));
   });
+});
+
+test('bandwidth is a resource in units, and a plain count that was stored keeps its amount', () => {
+  const amounts = ['100Mbps', '0.1 Gbit/s', '12.5MB/s', 100, '500m'].map((each) => parseAmount('bandwidth', each));
+  expect(amounts).toEqual([100_000, 100_000, 100_000, 100_000, 500]);
+  expect(formatAmount('bandwidth', 2_500_000)).toBe('2.5Gbps bandwidth');
+  expect(resources.safeParse({ bandwidth: 100 }).error.issues[0].message).toMatch(/missing its unit, such as Mbps/);
 });
 
 test('any text gives a finite amount that is not negative, or a QuantityError', () => {

@@ -49,7 +49,7 @@ export function freeOn({ layout: { free }, parts }: PoolState, host: Host, proje
 
 /** What a project could have of a host if nothing ran on it. */
 export const capacityFor = ({ parts }: PoolState, host: Host, project = ''): Amounts =>
-  parts.capsOn(host, project).reduce((least, { most }) => leastOf(least, most), host.capacity);
+  parts.capacityFor(host, project);
 
 /** What a project may still draw. As in `overAllowance`, idle room behind a cordon comes out of the dynamic part. */
 export function allowanceLeft(state: PoolState, { project = '' }: View, drawn: Drawn): Amounts {

@@ -6,7 +6,7 @@ import { type Amounts, formatInstant, formatTime, parseTime } from '../../model/
 import { cached, own, sum } from '../../model/records.ts';
 import { canStart, type Demand, demandsOf, hasLabels, totalOf, unknownPlaces } from '../placement/demand.ts';
 import type { Ground } from '../placement/group.ts';
-import { attempt, type Placement, place } from '../placement/place.ts';
+import { attempt, type Placement } from '../placement/place.ts';
 import { whyNot } from '../placement/refusal.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
@@ -19,7 +19,7 @@ import { overAllowance } from './allowance.ts';
 import { whyCordoned } from './closed.ts';
 import { bookedPeaks, type Peak } from './future.ts';
 import { undeclared } from './launches.ts';
-import { limitedTo, seenBy, whyKeptOut } from './local-policy.ts';
+import { limitedTo, placeFor, whyKeptOut } from './local-policy.ts';
 import { type Drawn, IDLE, overQuota, shortOf } from './quota.ts';
 
 // Whether a slice fits: ever, and now.
@@ -146,8 +146,7 @@ export function fitThrough(
     [...spare].map(([host, left]) => [host, state.parts.visible(host, slice.project, left)] as const),
   );
   const demands = openDemands(draft, slice);
-  const placeOn = (ground: Ground): Placement | undefined =>
-    seenBy(state, slice.project, ground, (seen) => place(demands, seen));
+  const placeOn = (ground: Ground): Placement | undefined => placeFor(state, slice.project, demands, ground);
   return limitedTo(state.layout.free, limits, () => {
     const elsewhere = slice.avoid.length > 0 ? placeOn(groundOf(draft, slice.avoid)) : undefined;
     return elsewhere ?? placeOn(groundOf(draft));
@@ -164,8 +163,7 @@ export function fitNow(draft: Draft, slice: SliceRecord, reserved: readonly Peak
 /** Whether it would fit the hosts that take work now, if nothing ran on them. */
 export const fitsIdle = (draft: Draft, slice: SliceRecord): boolean =>
   mayDraw(draft, slice, IDLE) &&
-  seenBy(draft.state, slice.project, idleGroundOf(draft), (idle) => place(openDemands(draft, slice), idle)) !==
-    undefined;
+  placeFor(draft.state, slice.project, openDemands(draft, slice), idleGroundOf(draft)) !== undefined;
 
 /** Where it would fit those hosts but for their sites' policies. */
 export const whyNotAdmitted = (draft: Draft, slice: SliceRecord): Reason | undefined =>

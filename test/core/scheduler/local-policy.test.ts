@@ -98,6 +98,22 @@ test('a stricter policy ends no lease, and renews none of a project that it deni
   expect(pool.settle(renew('a0', 2 * HOUR)).refusal.code).toBe('site-policy');
 });
 
+test('guests are granted just what the hosts leave them, however wide their slices', () => {
+  const sizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1, maxLength: 40, size: 'max' });
+  const counts = fc.array(fc.integer({ min: 1, max: 30 }), { maxLength: 4 });
+  const holds = (cpus, kept, asked) => {
+    const pool = new Site({ keep: { cpu: kept }, local: ['home'] }, ...cpus);
+    let left = cpus.reduce((total, cpu) => total + Math.max(0, cpu - kept), 0);
+    for (const [i, count] of asked.entries()) {
+      pool.settle(slice(`s${i}`, { count }));
+      expect(pool.running().includes(`s${i}`)).toBe(count <= left);
+      if (count <= left) left -= count;
+    }
+    for (const [i, free] of pool.freeCpus().entries()) expect(free).toBeGreaterThanOrEqual(Math.min(kept, cpus[i]));
+  };
+  fc.assert(fc.property(sizes, fc.integer({ min: 1, max: 11 }), counts, holds), { seed: 1, numRuns: 60 });
+});
+
 test('the caps allow just those holdings that can be housed in the parts', () => {
   const names = ['a', 'b', 'c', 'd'];
   const part = fc.record({ cpu: fc.integer({ min: 0, max: 2 }), projects: fc.subarray(names) });
