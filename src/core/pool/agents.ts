@@ -2,7 +2,7 @@ import { type Lend, lineOf } from '../../model/kinds/agents.ts';
 import { childAddress, type TopologySpec, type ZoneSpec } from '../../model/kinds/topology.ts';
 import { parseAvailability } from '../../model/quantity.ts';
 import { cached, ensure, must } from '../../model/records.ts';
-import type { Host } from '../zones/tree.ts';
+import type { Host, Zone } from '../zones/tree.ts';
 import type { Part } from './division.ts';
 import type { PoolState } from './state.ts';
 
@@ -45,14 +45,19 @@ function divide(state: PoolState): Map<Host, LentPart[]> {
       })),
     ),
   );
-  const visit = ({ hosts = [], zones = [] }: TopologySpec | ZoneSpec, address: string, inherited: Lend): void => {
-    for (const { name, lend = inherited } of hosts) {
-      const parts = partsOf(lend);
-      if (parts.length > 0) lent.set(must(state.tree.host(childAddress(address, name)), 'host'), parts);
-    }
-    for (const zone of zones) visit(zone, childAddress(address, zone.name), zone.lend ?? inherited);
+  const stated = new Map<string, Lend>();
+  const visit = (zone: TopologySpec | ZoneSpec, address: string): void => {
+    if (zone.lend) stated.set(address, zone.lend);
+    for (const inner of [...(zone.hosts ?? []), ...(zone.zones ?? [])]) visit(inner, childAddress(address, inner.name));
   };
-  visit(top, '', top.lend ?? {});
+  visit(top, '');
+  // The tree has the machines that joined, too.
+  const nearest = (zone: Zone | undefined): Lend | undefined =>
+    zone && (stated.get(zone.address) ?? nearest(zone.parent));
+  for (const host of state.tree.hosts) {
+    const fractions = nearest(host);
+    if (fractions && partsOf(fractions).length > 0) lent.set(host, partsOf(fractions));
+  }
   return lent;
 }
 

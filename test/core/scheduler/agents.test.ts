@@ -80,6 +80,18 @@ test('a host that denies a project is not offered to it, and agents divide what 
   expect(offered(pool, { project: 'physics', agent: 'research' })).toEqual({ 'z.a': 2 });
 });
 
+test('a machine that joins a zone lends what the zone does', () => {
+  const pool = lending();
+  pool.state.apply({
+    type: 'joined',
+    address: 'z.new',
+    joined: { zone: 'z', host: host('new'), owner: 't', since: 0 },
+  });
+  pool.take(pool.runner({ id: 'own', zone: 'z.new' }));
+
+  expect(offered(pool, { project: 'guest' })['z.new']).toBe(1);
+});
+
 test('grants obey the fractions, and exactly what is offered is granted', () => {
   const request = fc.record({
     project: fc.constantFrom(...Object.keys(PROJECTS)),
