@@ -119,6 +119,8 @@ export interface SliceStatus {
   /** The generation of the spec that this status describes. */
   generation?: number;
   attempt: number;
+  /** The hosts that refused a ticket, or did not fetch it in time, the latest first. */
+  failedOn?: string[];
   /** When each phase was first reached. */
   reached: Partial<Record<Phase, string>>;
   grantedAt?: string;

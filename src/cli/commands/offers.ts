@@ -4,17 +4,19 @@ import * as field from '../../model/fields.ts';
 import { calendarQuery, offersQuery } from '../../model/offers.ts';
 import { formatInstant, parseTime } from '../../model/quantity.ts';
 import { pairsIn, resourcesIn, valid, validFlags } from '../arguments.ts';
-import { EXIT } from '../exit.ts';
+import { BadInput, EXIT } from '../exit.ts';
 import { connect } from '../login.ts';
 import { calendarText, offersText } from '../offer-views.ts';
 import { print } from '../output.ts';
 
 type Flags = Partial<Record<string, string>>;
 
-/** An instant, a day in UTC, or a time from now. */
+const WHEN = 'a day in UTC, a time like 2030-05-17T09:00:00Z, or a time from now like 2h';
+
 function instantIn(text: string | undefined, flag: string): string | undefined {
   if (text === undefined || text === 'now') return text && formatInstant(Date.now());
   if (z.iso.date().safeParse(text).success) return `${text}T00:00:00Z`;
+  if (!/\d/.test(text)) throw new BadInput(`${flag}: "${text}" is not ${WHEN}`);
   if (/^\d+[-/]/.test(text)) return valid(field.instant, text, flag);
   return formatInstant(Date.now() + parseTime(valid(field.duration, text, flag)));
 }
@@ -49,20 +51,19 @@ export function addOfferCommands(program: Command): void {
       .option('-p, --project <name>', "as this project sees it; a member's token implies it")
       .option('--zone <address>', 'one zone or host only')
       .option('--labels <list>', 'hosts with all these labels only, such as model=A100', listed);
-  const when = 'a day in UTC, a time like 2030-05-17T09:00:00Z, or a time from now like 2h';
 
   viewing('offers', 'list the hosts on which a project could have tickets')
     .option('--resources <list>', 'the least that must be free, such as cpu=8,memory=32Gi', listed)
     .option('--agent <name>', 'what hosts have lent to this agent, and to those below it, only')
     .addOption(new Option('--driver <name>', 'hosts with this driver only').choices(field.DRIVERS))
     .option('--image <name>', 'hosts that can start this image only')
-    .option('--start-at <when>', `${when}; now by default`)
+    .option('--start-at <when>', `${WHEN}; now by default`)
     .option('--duration <time>', "by default, the project's maxLifetime, or 1h")
     .addOption(new Option('--class <class>', 'of the tickets').choices(['guaranteed', 'best-effort']))
     .option('--limit <n>', 'the first so many only')
     .action(offers);
   viewing('calendar', 'show what is free over time, and when a request first fits')
-    .option('--from <when>', `${when}; now by default`)
+    .option('--from <when>', `${WHEN}; now by default`)
     .option('--to <when>', 'likewise; a week after --from by default')
     .option('--resources <list>', 'say when an instance of this size first fits, such as cpu=8,gpu=1', listed)
     .option('--count <n>', 'so many of them')

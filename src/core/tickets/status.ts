@@ -74,6 +74,7 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     breach: slice.breach,
     generation: slice.generation,
     attempt: slice.attempt,
+    failedOn: slice.avoid.length > 0 ? slice.avoid : undefined,
     reached: mapValues(slice.reached, formatInstant),
     grantedAt: instant(lease?.grantedAt),
     startsAt: instant(lease?.startsAt),
