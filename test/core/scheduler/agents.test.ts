@@ -87,7 +87,7 @@ test('a machine that joins a zone lends what the zone does', () => {
     address: 'z.new',
     joined: { zone: 'z', host: host('new'), owner: 't', since: 0 },
   });
-  pool.take(pool.runner({ id: 'own', zone: 'z.new' }));
+  pool.take(pool.runner({ id: 'own', zone: 'z.new', owner: 't' }));
 
   expect(offered(pool, { project: 'guest' })['z.new']).toBe(1);
 });
