@@ -31,7 +31,7 @@ export const hostTable = (hosts: readonly HostInfo[]): string =>
   table(
     ['ADDRESS', 'STATE', 'RUNNER', 'USE', 'LEASES', 'EMPTY', 'JOINED', 'CORDON'],
     hosts.map((host) => {
-      const { address, state, runner, leases, emptyBy, joinedAt, cordon } = host;
+      const { address, state, runner, leases, emptyBy, openEnded, joinedAt, cordon } = host;
       const note = cordon && `${cordon.address === address ? '' : `with ${cordon.address}, `}${whoAndWhy(cordon)}`;
       return [
         address,
@@ -39,7 +39,7 @@ export const hostTable = (hosts: readonly HostInfo[]): string =>
         runner,
         useOf(host),
         leases,
-        emptyBy && fromNow(emptyBy),
+        openEnded ? 'never' : emptyBy && fromNow(emptyBy),
         joinedAt && fromNow(joinedAt),
         note,
       ];
@@ -56,7 +56,8 @@ export const joinedTable = (joined: readonly JoinedStatus[]): string =>
     }),
   );
 
-export function outlookText({ address, leases, emptyBy }: Occupancy): string {
+export function outlookText({ address, leases, emptyBy, openEnded }: Occupancy): string {
+  if (openEnded) return `${address} has ${plural(openEnded, 'open-ended lease')}, and will never be empty by itself.`;
   if (emptyBy === undefined) return `${address} is empty.`;
   const when = `${fromNow(emptyBy)} at the latest (${emptyBy})`;
   return `${address} has ${plural(leases, 'lease')}, and will be empty ${when}, unless one is renewed.`;
@@ -71,7 +72,7 @@ export function drainText(occupancy: Occupancy): string {
       `${project}/${slice}`,
       `${group}[${index}]`,
       host,
-      fromNow(until),
+      until ? fromNow(until) : 'never',
       note ?? FATES[fate],
     ]);
   return [

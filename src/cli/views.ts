@@ -80,7 +80,7 @@ const COLUMNS: { [K in Kind]: Columns<K> } = {
       metadata.owner,
       phaseOf(status),
       `${status.instances.filter(({ phase }) => phase === 'Running').length}/${sum(Object.values(spec.groups).map(countOf))}`,
-      status.endsAt && !status.reached.Ending ? fromNow(status.endsAt) : undefined,
+      status.reached.Ending ? undefined : status.openEnded ? 'never' : status.endsAt && fromNow(status.endsAt),
       status.reason.message,
     ],
   },

@@ -117,7 +117,7 @@ export class Client {
     });
   }
 
-  redeem(ticket: string, { host }: { host?: string } = {}): Promise<{ endsAt: string }> {
+  redeem(ticket: string, { host }: { host?: string } = {}): Promise<{ endsAt?: string }> {
     return this.#connection.call({ method: 'POST', path: '/v1/redeem', body: { ticket, host } });
   }
 

@@ -127,6 +127,8 @@ export interface SliceStatus {
   /** Where the lease begins later than its grant. */
   startsAt?: string;
   endsAt?: string;
+  /** In place of `endsAt`. */
+  openEnded?: true;
   /** Some instance is on a simulated host, where nothing really runs. */
   simulated?: true;
   /** Where a group has `minCount`: how many instances each group has. */
@@ -171,6 +173,7 @@ export type Cause =
   | 'behind-others'
   | 'fragmented'
   | 'held-for-reservation'
+  | 'held-open-ended'
   | 'hosts-unavailable'
   | 'queue-paused';
 

@@ -119,13 +119,16 @@ export const delay = quantity(parseTime);
 export const bandwidth = quantity(parseBandwidth);
 export const availability = quantity(parseAvailability);
 
-export const duration = quantity((value) => {
+function checkDuration(value: Quantity): void {
   const ms = parseTime(value);
   if (ms < SECOND) throw new QuantityError(`${value} is below the shortest duration, 1s`);
   if (ms > LIMITS.durationDays * DAY) {
     throw new QuantityError(`${value} is above the longest duration, ${LIMITS.durationDays}d`);
   }
-});
+}
+
+export const duration = quantity(checkDuration);
+export const durationOr = (word: string) => quantity((value) => value === word || checkDuration(value));
 
 const timestamp = z.iso.datetime({ offset: true });
 

@@ -56,6 +56,8 @@ export interface HostInfo {
   leases: number;
   /** When the last of them will have ended, unless it is renewed. */
   emptyBy?: string;
+  /** How many of its leases never end by themselves. With any, it has no `emptyBy`. */
+  openEnded?: number;
   cordon?: CordonInfo;
   /** When its machine joined, where it did. */
   joinedAt?: string;
@@ -70,7 +72,7 @@ export interface Holder {
   host: string;
   fate: 'stays' | 'moving' | 'ending' | 'lost';
   /** When its room is free at the latest, unless its lease is renewed. */
-  until: string;
+  until?: string;
   /** Of one that is moving: how that is going. */
   note?: string;
 }
@@ -83,6 +85,8 @@ export interface Occupancy {
   cordons: CordonInfo[];
   leases: number;
   emptyBy?: string;
+  /** How many of its leases never end by themselves. With any, it has no `emptyBy`. */
+  openEnded?: number;
   /** Those that end last, where there are more than `MOST_LISTED_HOLDERS`. */
   holders: Holder[];
 }

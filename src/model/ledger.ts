@@ -15,6 +15,9 @@ import type { Launch } from './tickets.ts';
 /** Entries and checkpoints carry this. Code refuses any version above its own. */
 export const LEDGER_VERSION = 1;
 
+/** The end of an open-ended lease. It is a real date, so that JSON, tickets and drivers carry it like any other. */
+export const FOREVER = Date.UTC(9999, 0, 1);
+
 export const PHASES = ['Queued', 'Ticketed', 'Running', 'Ending', 'Ended', 'Rejected', 'Failed'] as const;
 export type Phase = (typeof PHASES)[number];
 export const isOver = (phase: Phase): boolean => phase === 'Ended' || phase === 'Rejected' || phase === 'Failed';

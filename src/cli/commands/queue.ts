@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.ts';
 import * as field from '../../model/fields.ts';
+import { FOREVER } from '../../model/ledger.ts';
 import { formatAmounts, formatTime, parseAmounts, parseTime, SECOND } from '../../model/quantity.ts';
 import {
   DEFAULT_QUEUE_ROWS,
@@ -48,7 +49,7 @@ const cellsOf = (row: QueueRow): Cell[] => [
   row.user,
   row.instances,
   formatAmounts(parseAmounts(row.resources)),
-  formatTime(row.durationMs),
+  row.durationMs === FOREVER ? 'unlimited' : formatTime(row.durationMs),
   formatTime(Math.round(row.waitedMs / SECOND) * SECOND),
   row.reason.code,
 ];

@@ -45,7 +45,12 @@ async function renew(name: string, options: Scoped & { duration: string }, comma
 async function redeem(ticket: string, options: { host?: string }, command: Command): Promise<void> {
   const host = valid(field.address.optional(), options.host, '--host');
   const answer = await (await connect()).redeem(ticket === '-' ? await readText('-') : ticket, { host });
-  print(command, answer, () => `Redeemed. The lease ends ${fromNow(answer.endsAt)}, at ${answer.endsAt}`);
+  print(
+    command,
+    answer,
+    () =>
+      `Redeemed. The lease ${answer.endsAt ? `ends ${fromNow(answer.endsAt)}, at ${answer.endsAt}` : 'is open-ended'}`,
+  );
 }
 
 async function logs(

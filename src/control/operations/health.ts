@@ -110,6 +110,16 @@ async function quotas(call: Call, pool: Pool): Promise<Outcome> {
   return faults.length > 0 ? bad(faults.join('; ')) : good('they fit in the pool');
 }
 
+async function leases(call: Call, pool: Pool): Promise<Outcome> {
+  const reply = await ask<Reply<'stranded'>>(call, pool.name, { action: 'stranded' });
+  if (!reply?.answer) return good('not checked, since placement gave no answer');
+  const faults = reply.answer.slice(0, 10).map(({ runner, slices }) => {
+    const held = `room for ${plural(slices.length, 'open-ended slice')}, such as ${slices[0]}`;
+    return `lost runner ${runner} holds ${held}, until it reports or is deleted`;
+  });
+  return faults.length > 0 ? bad(faults.join('; ')) : good('no lost runner holds room without end');
+}
+
 async function runners(call: Call, pool: Pool): Promise<Outcome> {
   const { store } = call.services;
   const all = await queryAll<RunnerItem>(store, 'runners', RUNNERS);
@@ -174,7 +184,7 @@ export async function checkHealth(call: Call): Promise<ApiResponse> {
   const ofPools = await inParallel(await itemsInForce(store, 'Topology'), async ({ item }) => {
     const pool = await getPool(store, item.name);
     return inParallel(
-      Object.entries({ placement, tickets, priority, queue, quotas, runners, templates }),
+      Object.entries({ placement, tickets, priority, queue, quotas, leases, runners, templates }),
       ([name, check]) => find(name, pool.name, check(call, pool)),
     );
   });

@@ -1,12 +1,13 @@
 import { rootOf } from '../../core/delegation/chain.ts';
 import { causeOf } from '../../core/scheduler/explain.ts';
 import type { Command } from '../../core/scheduler/inputs.ts';
+import { formatEnd } from '../../core/tickets/status.ts';
 import { whyExpired, whyNotFor } from '../../core/tickets/validity.ts';
 import type { ApiResponse, Explanation } from '../../model/api.ts';
 import { redeemRequest, renewRequest } from '../../model/api.ts';
 import type { Verdict } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
-import { DAY, formatInstant, parseTime } from '../../model/quantity.ts';
+import { DAY, parseTime } from '../../model/quantity.ts';
 import { must } from '../../model/records.ts';
 import { mayActFor } from '../access/rights.ts';
 import { bodyOf, type Call, Denied, forbidden, type OpenCall, ok, okUnless } from '../api/call.ts';
@@ -64,7 +65,7 @@ export async function relay<T extends Topic>(
 
 export function leaseAnswer(verdict: Verdict | undefined): ApiResponse {
   if (verdict?.refusal) throw new Denied(409, verdict.refusal.code, verdict.refusal.message);
-  return okUnless(!verdict, { endsAt: verdict?.endsAt === undefined ? undefined : formatInstant(verdict.endsAt) });
+  return okUnless(!verdict, { endsAt: formatEnd(verdict?.endsAt) });
 }
 
 export async function findOwnSlice(call: Call): Promise<DocumentItem> {

@@ -6,6 +6,7 @@ import type { PoolState } from '../../core/pool/state.ts';
 import { explain } from '../../core/scheduler/explain.ts';
 import { listHosts, occupancyOf } from '../../core/scheduler/hosts.ts';
 import { listQueue } from '../../core/scheduler/listing.ts';
+import { strandedIn } from '../../core/scheduler/open-ended.ts';
 import { quotasOf, sharesOf } from '../../core/usage/standing.ts';
 import type { HostsQuery } from '../../model/hosts.ts';
 import { own } from '../../model/records.ts';
@@ -19,6 +20,7 @@ type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms
 const QUESTIONS = {
   explain: (state, context, { uid }: { uid: string }) => explain(state, context, uid),
   queue: listQueue,
+  stranded: (state, _, _terms: object) => strandedIn(state),
   offers: listOffers,
   calendar: calendarOf,
   hosts: (state, { now }, query: HostsQuery) => listHosts(state, now, query),

@@ -1,5 +1,6 @@
 import { OrderedSet } from 'js-sdsl';
-import type { SliceRecord } from '../../model/ledger.ts';
+import { isUnlimited } from '../../model/kinds/slice.ts';
+import { FOREVER, type SliceRecord } from '../../model/ledger.ts';
 import { parseTime } from '../../model/quantity.ts';
 import { cached, canonical, compareText, ensure, mapValues, must } from '../../model/records.ts';
 import { accountKey } from '../fair-share/usage.ts';
@@ -11,7 +12,7 @@ export const accountOf = ({ project, owner }: SliceRecord): string => accountKey
 
 /** The duration that a slice states, if it does. */
 export const askedMs = cached(({ duration }: SliceRecord['spec']) =>
-  duration === undefined ? 0 : parseTime(duration),
+  duration === undefined ? 0 : isUnlimited({ duration }) ? FOREVER : parseTime(duration),
 );
 
 const byLength = (a: SliceRecord, b: SliceRecord): number => askedMs(a.spec) - askedMs(b.spec) || byAge(a, b);

@@ -1,5 +1,5 @@
 import { countOf, type SliceSpec } from '../../model/kinds/slice.ts';
-import { holdsCapacity, type InstanceRecord, isOver, isWanted, type SliceRecord } from '../../model/ledger.ts';
+import { FOREVER, holdsCapacity, type InstanceRecord, isOver, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import { cached } from '../../model/records.ts';
 import { seatedOf, vacanciesOf } from './seats.ts';
 
@@ -68,6 +68,8 @@ export const freeAt = cached((slice: SliceRecord): number => {
 export function deadlineOf(slice: SliceRecord): number | undefined {
   const goneBy = slice.instances.some(({ phase }) => phase === 'Lost') ? slice.lease?.goneBy : undefined;
   const start = isBooked(slice) ? slice.lease?.startsAt : undefined;
-  const times = [start, expiryOf(slice), slice.lease?.checkAt, goneBy].filter((time) => time !== undefined);
+  const times = [start, expiryOf(slice), slice.lease?.checkAt, goneBy].filter(
+    (time): time is number => time !== undefined && time < FOREVER,
+  );
   return times.length > 0 ? Math.min(...times) : undefined;
 }

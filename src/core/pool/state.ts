@@ -7,6 +7,7 @@ import {
   type Account,
   type Change,
   type Cordon,
+  FOREVER,
   type Gate,
   holdsCapacity,
   type RunnerRecord,
@@ -123,6 +124,12 @@ export class PoolState {
   /** The slices that hold room, from the first to give it back. */
   leasesByEnd(): Iterator<SliceRecord, undefined> {
     return this.#leases[Symbol.iterator]() as Iterator<SliceRecord, undefined>;
+  }
+
+  /** Whether some room never comes free by itself. */
+  get holdsForEver(): boolean {
+    const last = this.#leases.back();
+    return last !== undefined && freeAt(last) >= FOREVER;
   }
 
   /** The slices that hold room through a runner. */

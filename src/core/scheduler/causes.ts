@@ -5,10 +5,11 @@ import { ensure } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
 import { shapeOf } from '../pool/queue.ts';
 import { isBestEffort, laterStartOf } from '../pool/slices.ts';
-import { endIfGranted, fitNow, whyWaiting } from './fit.ts';
-import type { Reservation } from './forecast.ts';
+import { endIfGranted, fitNow, fitsIdle, whyWaiting } from './fit.ts';
+import { foresee, type Reservation } from './forecast.ts';
 import { whyPaused } from './gates.ts';
 import { save } from './lifecycle.ts';
+import { HELD_OPEN_ENDED } from './open-ended.ts';
 import type { Reservations } from './reservations.ts';
 import { LEAST_TRIES } from './schedule.ts';
 import { standingTurns } from './turns.ts';
@@ -19,6 +20,11 @@ const UNBOOKED: Reason = {
   code: 'booked-up',
   message: 'there is no room for it at its booked time yet; from then on it queues',
 };
+
+function whyUnfit(draft: Draft, slice: SliceRecord): Reason {
+  const mayBeShutOut = draft.state.holdsForEver && slice.phase === 'Queued' && fitsIdle(draft, slice);
+  return mayBeShutOut && foresee(draft, [slice]).length === 0 ? HELD_OPEN_ENDED : whyWaiting(draft, slice);
+}
 
 /** Why slices wait, on a draft whose room does not change meanwhile. One diagnosis serves all of a shape. */
 export class Causes {
@@ -34,7 +40,7 @@ export class Causes {
   of(slice: SliceRecord): Reason {
     const { draft } = this;
     if (laterStartOf(slice, draft.now) !== undefined) return whyPaused(draft.state, slice.project) ?? UNBOOKED;
-    const diagnose = (): { reason?: Reason } => (fitNow(draft, slice) ? {} : { reason: whyWaiting(draft, slice) });
+    const diagnose = (): { reason?: Reason } => (fitNow(draft, slice) ? {} : { reason: whyUnfit(draft, slice) });
     return (
       whyPaused(draft.state, slice.project) ??
       ensure(this.#unfit, shapeOf(slice) + (draft.state.bookings.empty() ? '' : slice.spec.duration), diagnose)

@@ -1,4 +1,4 @@
-import type { SliceRecord } from '../../model/ledger.ts';
+import { FOREVER, type SliceRecord } from '../../model/ledger.ts';
 import { stalematesIn } from '../placement/stalemates.ts';
 import type { Draft } from '../pool/draft.ts';
 import { freeAt, isGranted, isWaiting } from '../pool/slices.ts';
@@ -27,20 +27,23 @@ function workAheadMs(draft: Draft, slice: SliceRecord): number {
     const parts = Object.entries(needOf(other)).map(
       ([resource, amount]) => amount / Math.max(1, amount, allowanceOf(state, other.project, resource, state).limit),
     );
-    workMs += Math.max(...parts) * Math.max(0, endIfGranted(draft, other, draft.now) - draft.now);
+    const endsAt = endIfGranted(draft, other, draft.now);
+    // One that is open-ended takes room away, and no time.
+    if (endsAt < FOREVER) workMs += Math.max(...parts) * Math.max(0, endsAt - draft.now);
   }
   return workMs;
 }
 
-/** Moves the draft to the next end of a lease, and frees what ends then. False where nothing runs. */
+/** Moves the draft to the next end of a lease, and frees what ends then. False where none will end. */
 function endNextLeases(draft: Draft, hasBudget: () => boolean): boolean {
   const first = (): SliceRecord | undefined => draft.state.leasesByEnd().next().value;
   const next = first();
-  if (next) draft.now = Math.max(draft.now, freeAt(next));
-  for (let lease = next; lease && freeAt(lease) <= draft.now && hasBudget(); lease = first()) {
+  if (!next || freeAt(next) >= FOREVER) return false;
+  draft.now = Math.max(draft.now, freeAt(next));
+  for (let lease = first(); lease && freeAt(lease) <= draft.now && hasBudget(); lease = first()) {
     save(draft, { ...lease, phase: isGranted(lease) ? 'Ending' : lease.phase, instances: [] });
   }
-  return next !== undefined;
+  return true;
 }
 
 /**

@@ -22,6 +22,8 @@ const CAUSES: Record<string, Cause> = {
   submitted: 'behind-others',
   'held-for-reservation': 'held-for-reservation',
   'booked-up': 'held-for-reservation',
+  'held-open-ended': 'held-open-ended',
+  'no-quota': 'never-fits',
   'no-runner': 'hosts-unavailable',
   'site-policy': 'hosts-unavailable',
   cordoned: 'hosts-unavailable',

@@ -1,6 +1,6 @@
 import { driversOf } from '../../model/kinds/image.ts';
 import { minCountOf, type SliceSpec } from '../../model/kinds/slice.ts';
-import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
+import { FOREVER, holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { type Amounts, formatInstant, formatTime, parseTime } from '../../model/quantity.ts';
 import { cached, own, sum } from '../../model/records.ts';
@@ -20,6 +20,7 @@ import { whyCordoned } from './closed.ts';
 import { bookedPeaks, type Peak } from './future.ts';
 import { undeclared } from './launches.ts';
 import { limitedTo, placeFor, whyKeptOut } from './local-policy.ts';
+import { whyNotUnlimited } from './open-ended.ts';
 import { type Drawn, IDLE, overQuota, shortOf } from './quota.ts';
 
 // Whether a slice fits: ever, and now.
@@ -67,7 +68,8 @@ export function lifetimeOf({ state }: Draft, project: string): number {
 export function endIfGranted(draft: Draft, slice: SliceRecord, at: number): number {
   if (slice.phase !== 'Queued') return slice.lease?.endsAt ?? 0;
   const durationMs = durationOf(draft, slice);
-  return at + (slice.lagMs ? Math.min(durationMs + slice.lagMs, lifetimeOf(draft, slice.project)) : durationMs);
+  const spanMs = slice.lagMs ? Math.min(durationMs + slice.lagMs, lifetimeOf(draft, slice.project)) : durationMs;
+  return durationMs === FOREVER ? FOREVER : at + spanMs;
 }
 
 /** Why a slice breaks a rule of its project, or names something that does not exist. */
@@ -77,6 +79,7 @@ export function whyBarred(draft: Draft, slice: Pick<SliceRecord, 'project' | 'sp
   const [unknown] = [...unknownPlaces(slice.spec, draft.state.tree), ...undeclared(slice.spec, draft.images)];
   if (unknown) return { code: 'unknown-name', message: unknown.message };
   const durationMs = durationOf(draft, slice);
+  if (durationMs === FOREVER) return whyNotUnlimited(draft.state, slice);
   if (durationMs <= lifetimeOf(draft, slice.project)) return undefined;
   return {
     code: 'too-long',

@@ -1,5 +1,5 @@
 import { PriorityQueue } from 'js-sdsl';
-import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
+import { FOREVER, holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Amounts } from '../../model/quantity.ts';
 import { ensure, groupBy } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
@@ -80,12 +80,13 @@ export class Future {
   /** When room next comes free, if it ever does. */
   get nextEnd(): number {
     const lease = this.#nextLease ? freeAt(this.#nextLease) : Number.POSITIVE_INFINITY;
-    return Math.min(lease, this.#held.top()?.until ?? Number.POSITIVE_INFINITY);
+    const end = Math.min(lease, this.#held.top()?.until ?? Number.POSITIVE_INFINITY);
+    return end < FOREVER ? end : Number.POSITIVE_INFINITY;
   }
 
   moveTo(at: number): void {
     const { state } = this.draft;
-    this.now = Math.max(this.now, at);
+    this.now = Math.max(this.now, Math.min(at, FOREVER - 1));
     for (let slice = this.#bookings.at(-1); slice && startOf(slice) <= this.now; slice = this.#bookings.at(-1)) {
       this.hold({ slice, holdings: holdingsOf(state, slice), until: freeAt(slice) });
       this.#bookings.pop();

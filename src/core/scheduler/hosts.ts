@@ -10,11 +10,12 @@ import {
   type Occupancy,
 } from '../../model/hosts.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
-import { type Cordon, holdsCapacity, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
+import { type Cordon, FOREVER, holdsCapacity, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
 import { formatInstant, inUnits } from '../../model/quantity.ts';
 import { compareText, groupBy } from '../../model/records.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { PoolState } from '../pool/state.ts';
+import { formatEnd } from '../tickets/status.ts';
 import type { Host } from '../zones/tree.ts';
 
 // What operators ask about hosts.
@@ -37,7 +38,10 @@ function holdingsOf(state: PoolState, now: number): Holding[] {
   return holdings.sort((a, b) => b.until - a.until);
 }
 
-const emptyBy = ([last]: readonly Holding[]): string | undefined => last && formatInstant(last.until);
+const outlookOf = (holdings: readonly Holding[]): Pick<Occupancy, 'emptyBy' | 'openEnded'> => ({
+  emptyBy: formatEnd(holdings[0]?.until),
+  openEnded: holdings.filter(({ until }) => until >= FOREVER).length || undefined,
+});
 
 const cordonInfo = ({ address, by, reason, since }: Cordon): CordonInfo => ({
   address,
@@ -69,7 +73,7 @@ function hostInfo(state: PoolState, host: Host, holdings: readonly Holding[]): H
     resources,
     used,
     leases: holdings.length,
-    emptyBy: emptyBy(holdings),
+    ...outlookOf(holdings),
     cordon: cordon && cordonInfo(cordon),
     joinedAt: joined && formatInstant(joined.since),
   };
@@ -97,7 +101,7 @@ function holderOf({ slice, instance, until }: Holding): Holder {
   const { group, index, host } = instance;
   const fate = fateOf(instance);
   const note = fate === 'moving' ? slice.reason.message : undefined;
-  return { project: slice.project, slice: slice.name, group, index, host, fate, until: formatInstant(until), note };
+  return { project: slice.project, slice: slice.name, group, index, host, fate, until: formatEnd(until), note };
 }
 
 export function occupancyOf(state: PoolState, now: number, address: string): Occupancy {
@@ -111,7 +115,7 @@ export function occupancyOf(state: PoolState, now: number, address: string): Occ
     hosts: to - from,
     cordons: cordons.map(cordonInfo),
     leases: holdings.length,
-    emptyBy: emptyBy(holdings),
+    ...outlookOf(holdings),
     holders: holdings.slice(0, MOST_LISTED_HOLDERS).map(holderOf),
   };
 }

@@ -1,6 +1,6 @@
 import { driversOf } from '../../model/kinds/image.ts';
 import { countOf, type GroupSpec, type SliceSpec } from '../../model/kinds/slice.ts';
-import { isWanted, type SliceRecord } from '../../model/ledger.ts';
+import { FOREVER, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { canonical, mapValues, must, own } from '../../model/records.ts';
 import { demandsOf } from '../placement/demand.ts';
@@ -15,6 +15,7 @@ import { whyDraining, whyPaused } from './gates.ts';
 import type { DocumentInput } from './inputs.ts';
 import { launchesOf, undeclared } from './launches.ts';
 import { drop, end, RUNNING, reject, save } from './lifecycle.ts';
+import { whyNotUnlimited } from './open-ended.ts';
 import { standingTurns } from './turns.ts';
 
 export const ALREADY_OVER: Reason = { code: 'slice-over', message: 'the slice has ended, or is ending' };
@@ -141,7 +142,11 @@ function whyNotRevised(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reaso
     whyFixed(draft, slice, spec) ??
     (unknown && { code: 'unknown-name', message: unknown.message }) ??
     (grows(slice, spec)
-      ? (whyDraining(draft.state, slice.project) ?? whyNever(draft, { project: slice.project, spec }))
+      ? (whyDraining(draft.state, slice.project) ??
+        (slice.lease?.endsAt === FOREVER
+          ? whyNotUnlimited(draft.state, { project: slice.project, spec })
+          : undefined) ??
+        whyNever(draft, { project: slice.project, spec }))
       : undefined)
   );
 }

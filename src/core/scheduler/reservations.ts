@@ -72,7 +72,7 @@ export class Reservations {
   /** Whether the end of leases is all that a slice waits for, and not, say, a silent runner. */
   isPossible(slice: SliceRecord): boolean {
     const { draft } = this;
-    const isPlain = slice.phase === 'Queued' && draft.state.cordons.size === 0;
+    const isPlain = slice.phase === 'Queued' && draft.state.cordons.size === 0 && !draft.state.holdsForEver;
     return ensure(
       this.#possible,
       shapeOf(slice),

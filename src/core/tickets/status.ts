@@ -1,6 +1,6 @@
 import type { InstanceStatus, SliceStatus } from '../../model/api.ts';
 import { countOf, minCountOf } from '../../model/kinds/slice.ts';
-import type { InstanceRecord, SliceRecord } from '../../model/ledger.ts';
+import { FOREVER, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { mapValues, own } from '../../model/records.ts';
 import { instanceId } from '../../model/tickets.ts';
@@ -10,6 +10,9 @@ import { membersOf } from '../pool/slices.ts';
 import { isReady } from '../scheduler/roles.ts';
 
 const instant = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : formatInstant(ms));
+
+/** Nothing, for an end that never comes. */
+export const formatEnd = (ms = FOREVER): string | undefined => (ms < FOREVER ? formatInstant(ms) : undefined);
 
 const roleOf = (instance: InstanceRecord): Pick<InstanceStatus, 'ready' | 'role' | 'term'> => ({
   ready: isReady(instance),
@@ -78,7 +81,8 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     reached: mapValues(slice.reached, formatInstant),
     grantedAt: instant(lease?.grantedAt),
     startsAt: instant(lease?.startsAt),
-    endsAt: instant(lease?.endsAt),
+    endsAt: formatEnd(lease?.endsAt),
+    openEnded: lease?.endsAt === FOREVER || undefined,
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
     groups: isPartial(slice.spec) ? sizesOf(slice) : undefined,
     instances: members.map((instance) => instanceStatus(slice, instance)),

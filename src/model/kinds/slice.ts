@@ -85,15 +85,23 @@ const group = z
     }
   }, whenValid);
 
-function whyNoHolder(terms: { launch?: string; class?: string }, groups: GroupSpec[]): string | undefined {
+function whyNoHolder(
+  terms: { launch?: string; class?: string; duration?: unknown },
+  groups: GroupSpec[],
+): string | undefined {
   if (terms.launch !== 'manual') return 'needs launch: manual';
   if (terms.class === 'best-effort') return 'cannot promise others the parts of a best-effort slice';
+  if (isUnlimited(terms)) return 'cannot split a lease that has no end';
+  if (groups.some(({ minCount }) => minCount)) return 'cannot split a group that has minCount';
   return groups.some(({ active }) => active) ? 'cannot split a group that has roles (active)' : undefined;
 }
 
+const UNLIMITED = 'unlimited';
+export const isUnlimited = ({ duration }: { duration?: unknown }): boolean => duration === UNLIMITED;
+
 export const sliceSpec = z
   .strictObject({
-    duration: field.duration.optional(),
+    duration: field.durationOr(UNLIMITED).optional(),
     startAt: field.instant.optional(),
     class: z.enum(['guaranteed', 'best-effort']).optional(),
     launch: z.enum(['auto', 'manual']).optional(),
@@ -117,6 +125,9 @@ export const sliceSpec = z
     }
     const unbindable = terms.holder && whyNoHolder(terms, Object.values(groups));
     if (unbindable) context.addIssue({ code: 'custom', path: ['holder'], message: unbindable });
+    if (isUnlimited(terms) && terms.class === 'best-effort') {
+      context.addIssue({ code: 'custom', path: ['duration'], message: 'a best-effort slice must have an end' });
+    }
     checkRulesBetween(rules, Object.keys(groups), context);
   }, whenValid);
 
