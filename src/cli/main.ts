@@ -8,6 +8,7 @@ import { addHolderCommands } from './commands/holder.ts';
 import { addHostCommands } from './commands/hosts.ts';
 import { addImportCommand } from './commands/import.ts';
 import { addInitCommand } from './commands/init.ts';
+import { addLeaseCommands } from './commands/leases.ts';
 import { addOfferCommands } from './commands/offers.ts';
 import { addOfflineCommands } from './commands/offline.ts';
 import { addOperationsCommands } from './commands/operations.ts';
@@ -37,6 +38,7 @@ function buildProgram(): Command {
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSliceCommands(program);
+  addLeaseCommands(program);
   addHolderCommands(program);
   addOfferCommands(program);
   addTicketCommands(program);

@@ -27,6 +27,7 @@ import { type Grant, listOffers, requestTickets, type TicketRequest } from './br
 import { Connection, type ConnectionOptions } from './connection.ts';
 import { Parts } from './delegation.ts';
 import { Hosts } from './hosts.ts';
+import { Leases } from './leases.ts';
 import { importUsage, reportUsage } from './usage.ts';
 
 /** A member's token implies its project. */
@@ -54,12 +55,14 @@ function canStillReach(from: Phase, phase: Phase): boolean {
 /** The typed client of the API. A no is thrown as an `ApiError`, and no answer as `Unreachable`. */
 export class Client {
   readonly hosts: Hosts;
+  readonly leases: Leases;
   readonly parts: Parts;
   readonly #connection: Connection;
 
   constructor(options: ConnectionOptions) {
     this.#connection = new Connection(options);
     this.hosts = new Hosts(this.#connection);
+    this.leases = new Leases(this.#connection);
     this.parts = new Parts(this.#connection);
   }
 

@@ -4,6 +4,7 @@ import type { Document, Kind } from './documents.ts';
 import * as field from './fields.ts';
 import type { MachineInfo } from './hosts.ts';
 import type { JoinedStatus } from './joining.ts';
+import type { ConsentState } from './leases.ts';
 import type { InstancePhase, Phase } from './ledger.ts';
 import { LIMITS } from './limits.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
@@ -133,6 +134,10 @@ export interface SliceStatus {
   simulated?: true;
   /** Where a group has `minCount`: how many instances each group has. */
   groups?: Record<string, { count: number; minCount: number; granted: number }>;
+  /** For each other project that is asked to pay a part. */
+  consents?: Record<string, ConsentState>;
+  /** Who may take it over. */
+  offeredTo?: string;
   instances: InstanceStatus[];
   /** Of a slice with a holder: the parts that were redeemed. */
   parts?: PartStatus[];

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { evidence, sliceUid } from './attestation.ts';
 import * as field from './fields.ts';
 import { joinedHost } from './joining.ts';
+import { consent } from './leases.ts';
 import { PHASES } from './ledger.ts';
 import { tally } from './usage.ts';
 
@@ -53,6 +54,8 @@ export const backupRecord = z.discriminatedUnion('type', [
     createdAt: z.number(),
     /** The status of a slice that is over. One without it goes back to the queue. */
     finished: finished.optional(),
+    offeredTo: field.userName.optional(),
+    consents: z.record(field.name, consent).optional(),
   }),
   z.object({
     type: z.literal('evidence'),

@@ -6,6 +6,7 @@ import type { PolicySpec } from './kinds/policy.ts';
 import type { ProjectSpec } from './kinds/project.ts';
 import type { SliceSpec } from './kinds/slice.ts';
 import type { TopologySpec } from './kinds/topology.ts';
+import type { Consents } from './leases.ts';
 import type { Reason } from './problems.ts';
 import type { SitePolicy } from './site-policy.ts';
 import type { Launch } from './tickets.ts';
@@ -101,6 +102,8 @@ export interface SliceRecord {
   owner: string;
   generation: number;
   spec: SliceSpec;
+  /** What the other projects that fund it have answered. */
+  consents?: Consents;
   submittedAt: number;
   /** When it last asked for more instances than it was granted. Their age counts from then. */
   grownAt?: number;

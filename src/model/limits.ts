@@ -23,6 +23,7 @@ export const LIMITS = {
   projectDepth: 64,
   usersPerProject: 10_000,
   groupsPerSlice: 64,
+  fundersPerSlice: 16,
   instancesPerSlice: 10_000,
   withinZones: 1000,
   rulesBetweenGroups: 64,

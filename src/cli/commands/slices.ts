@@ -77,7 +77,7 @@ async function logs(
 }
 
 /** A command of the form `verb slice NAME`. */
-function onSlice<Options>(
+export function onSlice<Options>(
   program: Command,
   verb: string,
   action: (name: string, options: Options, command: Command) => Promise<void>,

@@ -8,6 +8,8 @@ import { readParts, redeemPart } from '../delegation/routes.ts';
 import { applyDocuments, deleteDocument } from '../documents/apply.ts';
 import { getDocument, listDocuments } from '../documents/read.ts';
 import { putUploadPart } from '../documents/uploads.ts';
+import { decideFunding, listFunding } from '../leases/funding.ts';
+import { handOverSlice, releaseSlice, takeOverSlice } from '../leases/routes.ts';
 import { readBackup } from '../operations/backup.ts';
 import { checkHealth } from '../operations/health.ts';
 import { restoreRecords } from '../operations/restore.ts';
@@ -52,7 +54,12 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/slices/:name/explain': explainSlice,
   'POST /v1/slices/:name/attest': attestSlice,
   'POST /v1/slices/:name/renew': renewSlice,
+  'POST /v1/slices/:name/release': releaseSlice,
+  'POST /v1/slices/:name/hand-over': handOverSlice,
+  'POST /v1/slices/:name/take-over': takeOverSlice,
   'POST /v1/slices/:name/logs': sliceLogs,
+  'GET /v1/funding': listFunding,
+  'POST /v1/funding/:project/:name': decideFunding,
   'POST /v1/offers': readOffers,
   'POST /v1/calendar': readCalendar,
   'GET /v1/queue': readQueue,

@@ -34,7 +34,7 @@ const vetoFor =
     const message = `slice ${item.project}/${item.name} belongs to ${item.owner}`;
     if (!mayActFor(principal, item.owner)) return { code: 'forbidden', message };
     return owner !== undefined && owner !== item.owner
-      ? { code: 'owner-fixed', message: `${message}, and cannot change hands` }
+      ? { code: 'owner-fixed', message: `${message}, and changes hands only by hand-over` }
       : undefined;
   };
 

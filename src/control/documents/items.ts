@@ -1,6 +1,7 @@
 import { ZoneTree } from '../../core/zones/tree.ts';
 import { API_VERSION, type Document, type Kind, type SpecOf } from '../../model/documents.ts';
 import { withJoined } from '../../model/joining.ts';
+import type { Consents } from '../../model/leases.ts';
 import { isOver, type Phase } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { readJoined } from '../ledger/copies.ts';
@@ -25,13 +26,19 @@ export interface Version {
   body: Packed;
 }
 
+/** What people have agreed about a slice. No document that is applied can set these. */
+export interface Agreements {
+  owner?: string;
+  offeredTo?: string;
+  consents?: Consents;
+}
+
 /**
  * A stored document. Three writers share it, each with attributes of its own: `api` proposes a change,
  * `placement` decides it, and a projector writes the status. There is at most one undecided change.
  */
-export interface DocumentItem extends Key, Due, DocumentName {
+export interface DocumentItem extends Key, Due, DocumentName, Agreements {
   pool?: string;
-  owner?: string;
   uid: string;
   createdAt: number;
   /** Of the last change. It goes on rising when the name is used again. */

@@ -7,6 +7,7 @@ import type { Key, Services } from '../ports.ts';
 import { dueFor, inParallel, NOT_DUE, sendHint, sha256, waitBriefly } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
 import {
+  type Agreements,
   type Body,
   type DocumentItem,
   type DocumentName,
@@ -24,7 +25,9 @@ export interface Proposal extends DocumentName {
   /** Of a slice, if this creates it. */
   owner?: string;
   /** The identity that it had in the stack that it is restored from. */
-  restored?: { uid: string; createdAt: number };
+  restored?: Agreements & { uid: string; createdAt: number };
+  /** Makes it a change to that generation of a live slice, or none. */
+  amends?: { generation: number; agreements: Agreements };
   /** Why the caller may not change this item, if so. Asked again right before the write. */
   veto(item: DocumentItem): Reason | undefined;
 }
@@ -68,7 +71,7 @@ export const isLive = (item: DocumentItem): boolean =>
   item.kind === 'Slice' ? !sliceIsOver(item) : inForce(item) !== undefined;
 
 function plan(
-  { body }: Proposal,
+  { body, amends }: Proposal,
   item: DocumentItem | undefined,
   digest: string,
 ): DocumentItem['action'] | 'unchanged' | 'waiting' {
@@ -78,7 +81,7 @@ function plan(
   // A slice on its way out keeps its name until it is over.
   if (!current || item.phase === 'Ending') return body ? 'waiting' : 'unchanged';
   if (!body) return 'delete';
-  return current.digest === digest ? 'unchanged' : 'update';
+  return current.digest === digest && !amends ? 'unchanged' : 'update';
 }
 
 const digestOf = (body: Body | undefined): string => sha256(canonical(body ?? null));
@@ -104,6 +107,12 @@ async function write(
   const action = plan(proposal, item, digest);
   const reason = item && isLive(item) ? proposal.veto(item) : undefined;
   if (reason) return resultFor(proposal, 'rejected', reason);
+  const { amends } = proposal;
+  if (amends && (action === 'create' || amends.generation !== item?.generation))
+    return resultFor(proposal, 'rejected', {
+      code: 'changed-meanwhile',
+      message: 'the slice has just changed or ended',
+    });
   if (action === 'unchanged' || action === 'waiting') return resultFor(proposal, action);
 
   const { kind, name, project, body, owner } = proposal;
@@ -124,6 +133,7 @@ async function write(
     owner,
     uid: services.randomId(),
     createdAt: now + order / 1024,
+    consents: undefined,
     ...proposal.restored,
     ...NO_STATUS,
   };
@@ -133,6 +143,9 @@ async function write(
     'documents',
     key,
     {
+      // An offer is of the slice as it was.
+      ...(!amends && { offeredTo: undefined }),
+      ...amends?.agreements,
       ...(action === 'create' && identity),
       generation,
       action,

@@ -15,6 +15,7 @@ import {
   inForce,
   isPending,
   partitionFor,
+  sliceIsOver,
   toDocument,
   type Version,
   wasRejected,
@@ -56,6 +57,7 @@ async function view({ services: { store }, principal }: Call, item: DocumentItem
     joined: joined.length > 0 ? joined.map(({ zone, host }) => ({ zone, host })) : undefined,
     tickets:
       item.tickets && item.owner === ownerName(principal) ? await unpack<string[]>(store, item.tickets) : undefined,
+    offeredTo: sliceIsOver(item) ? undefined : item.offeredTo,
     refused: wasRejected(item) ? undefined : item.refusal,
     pending: isPending(item) || undefined,
   };

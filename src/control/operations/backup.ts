@@ -66,7 +66,7 @@ function finalStatus(item: DocumentItem, status: SliceStatus): SliceStatus | und
 }
 
 async function documentRecord(store: Store, item: DocumentItem): Promise<BackupRecord | undefined> {
-  const { kind, pool, uid, createdAt } = item;
+  const { kind, pool, uid, createdAt, offeredTo, consents } = item;
   // An undecided change may yet be refused, so what goes in is what readers see.
   const version = shown(item);
   if (!version) return undefined;
@@ -77,6 +77,8 @@ async function documentRecord(store: Store, item: DocumentItem): Promise<BackupR
     pool,
     uid,
     createdAt,
+    offeredTo,
+    consents,
     finished: finished && { ...finished },
   };
 }

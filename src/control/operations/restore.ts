@@ -41,7 +41,7 @@ async function claim({ store }: Services, backup: string): Promise<void> {
   }
 }
 
-function proposalOf({ document: raw, pool, uid, createdAt }: RecordOf<'document'>): Proposal {
+function proposalOf({ document: raw, pool, uid, createdAt, offeredTo, consents }: RecordOf<'document'>): Proposal {
   const parsed = parseDocument(raw);
   if (parsed.problems)
     throw badRequest(parsed.problems.map(({ path, message }) => `${formatPath(path)}: ${message}`).join('; '));
@@ -54,7 +54,7 @@ function proposalOf({ document: raw, pool, uid, createdAt }: RecordOf<'document'
     owner,
     pool,
     body: { labels, spec },
-    restored: { uid, createdAt },
+    restored: { uid, createdAt, offeredTo, consents },
     veto: () => undefined,
   };
 }

@@ -94,7 +94,12 @@ export async function redeemTicket(call: OpenCall): Promise<ApiResponse> {
   const fault = whyNotFor(claims, host) ?? whyExpired(claims, clock.now());
   if (fault) throw ticketRefused(fault);
   return leaseAnswer(
-    await ask<Verdict>(call, claims.pool, { action: 'redeem', uid: claims.uid, attempt: claims.attempt }),
+    await ask<Verdict>(call, claims.pool, {
+      action: 'redeem',
+      uid: claims.uid,
+      attempt: claims.attempt,
+      owner: claims.sub,
+    }),
   );
 }
 

@@ -36,7 +36,7 @@ async function runnerInput(store: Store, item: RunnerItem): Promise<RunnerInput>
 }
 
 async function documentInput(store: Store, item: DocumentItem): Promise<Input> {
-  const { action, uid, generation, createdAt } = item;
+  const { action, uid, generation, createdAt, consents } = item;
   return {
     type: 'document',
     document: await toDocument<PoolKind>(store, item, item.proposed),
@@ -44,6 +44,7 @@ async function documentInput(store: Store, item: DocumentItem): Promise<Input> {
     uid,
     generation,
     createdAt,
+    consents,
   };
 }
 

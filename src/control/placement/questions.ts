@@ -4,6 +4,7 @@ import { listOffers } from '../../core/offers/offers.ts';
 import type { Context } from '../../core/pool/draft.ts';
 import type { PoolState } from '../../core/pool/state.ts';
 import { explain } from '../../core/scheduler/explain.ts';
+import { listFunded } from '../../core/scheduler/funding.ts';
 import { listHosts, occupancyOf } from '../../core/scheduler/hosts.ts';
 import { listQueue } from '../../core/scheduler/listing.ts';
 import { strandedIn } from '../../core/scheduler/open-ended.ts';
@@ -20,6 +21,7 @@ type Answerer<Terms, Answer> = (state: PoolState, context: Context, terms: Terms
 const QUESTIONS = {
   explain: (state, context, { uid }: { uid: string }) => explain(state, context, uid),
   queue: listQueue,
+  funding: (state, _, { funder }: { funder: string }) => listFunded(state, funder),
   stranded: (state, _, _terms: object) => strandedIn(state),
   offers: listOffers,
   calendar: calendarOf,

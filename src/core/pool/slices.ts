@@ -1,6 +1,7 @@
 import { countOf, type SliceSpec } from '../../model/kinds/slice.ts';
 import { FOREVER, holdsCapacity, type InstanceRecord, isOver, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import { cached } from '../../model/records.ts';
+import { whyUnfunded } from './funding.ts';
 import { seatedOf, vacanciesOf } from './seats.ts';
 
 // Questions about one slice's record.
@@ -32,6 +33,7 @@ export const chargedOf = (slice: SliceRecord | undefined): InstanceRecord[] =>
 
 /** Whether it belongs in the queue: for its grant, or for instances to add or replace. */
 export function isWaiting(slice: SliceRecord): boolean {
+  if (whyUnfunded(slice)) return false;
   if (!isGranted(slice) || isPinned(slice)) return slice.phase === 'Queued';
   return Object.entries(slice.spec.groups).some(([group, spec]) => seatedOf(slice, group).length < countOf(spec));
 }

@@ -2,6 +2,7 @@ import type { InstanceRecord, SliceRecord } from '../../model/ledger.ts';
 import { sum } from '../../model/records.ts';
 import { accountKey, accrue, openAccount, refund } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
+import { billed } from '../pool/funding.ts';
 import { chargedOf } from '../pool/slices.ts';
 
 /** An instance whose rate changes, as when a part is cut from it, stops and starts again. */
@@ -12,8 +13,7 @@ function without(instances: readonly InstanceRecord[], others: readonly Instance
 
 const rateOf = (instances: readonly InstanceRecord[]): number => sum(instances.map(({ rate }) => rate));
 
-/** Starts and stops the meter for the instances that a change to a slice grants or gives up. */
-export function charge(draft: Draft, before: SliceRecord | undefined, after: SliceRecord): void {
+function chargeAccount(draft: Draft, before: SliceRecord | undefined, after: SliceRecord): void {
   const [was, is] = [chargedOf(before), chargedOf(after)];
   const [started, stopped] = [without(is, was), without(was, is)];
   const isRenewed = is.length > 0 && before?.lease?.endsAt !== after.lease?.endsAt;
@@ -36,4 +36,9 @@ export function charge(draft: Draft, before: SliceRecord | undefined, after: Sli
     ahead(rateOf(is), after.lease?.endsAt);
   const endsAt = rate > 0 ? now + promised / rate : undefined;
   draft.put({ type: 'account', account: { ...account, instances, rate, endsAt } });
+}
+
+/** Starts and stops the meters for the instances that a change to a slice grants, gives up or hands over. */
+export function charge(draft: Draft, before: SliceRecord | undefined, after: SliceRecord): void {
+  for (const [was, is] of billed(before, after)) chargeAccount(draft, was, is);
 }

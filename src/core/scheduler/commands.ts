@@ -63,6 +63,8 @@ export function takeCommand(draft: Draft, command: Command): Verdict {
     return { refusal: { code: 'no-lease', message: 'the slice is queued, and has no lease' } };
   if (!slice?.lease || !isGranted(slice) || draft.now >= slice.lease.endsAt) return { refusal: ALREADY_OVER };
   if (command.action === 'redeem-part') return redeemPart(draft, slice, slice.lease, command);
+  if (command.action === 'redeem' && (command.owner ?? slice.owner) !== slice.owner)
+    return { refusal: { code: 'handed-over', message: 'the slice has changed hands, and has new tickets' } };
   return command.action === 'renew'
     ? renew(draft, slice, slice.lease, command.durationMs)
     : redeem(draft, slice, slice.lease, command.attempt);

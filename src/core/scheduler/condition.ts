@@ -3,6 +3,7 @@ import type { Reason } from '../../model/problems.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
+import { FUNDING_REFUSED, whyUnfunded } from '../pool/funding.ts';
 import { isVacating, occupantsOf, seatOf, vacanciesOf } from '../pool/seats.ts';
 import { isPinned, membersOf } from '../pool/slices.ts';
 import { fitNow, whyWaiting } from './fit.ts';
@@ -10,7 +11,15 @@ import { whyPartial } from './partial.ts';
 
 // What the status of a running slice says where all is not well with it.
 
-export const CONDITIONS = new Set(['degraded', 'moving', 'rules-broken', 'yielding', 'partial']);
+export const CONDITIONS = new Set([
+  'degraded',
+  'moving',
+  'rules-broken',
+  'yielding',
+  'partial',
+  'awaiting-consent',
+  FUNDING_REFUSED,
+]);
 
 /** A diagnosis can read every host, so where a whole site goes at once, only about the first 100 slices get one. */
 const DIAGNOSE_UP_TO_WEIGHT = 3000;
@@ -39,6 +48,8 @@ export function conditionOf(draft: Draft, slice: SliceRecord): Reason | undefine
       message: `it must give way to a guaranteed slice at ${formatInstant(slice.lease.endsAt)}`,
     };
   }
+  const unfunded = whyUnfunded(slice);
+  if (unfunded) return unfunded;
   const members = membersOf(slice);
   const lost = members.filter((member) => member.lost);
   if (lost[0]) {

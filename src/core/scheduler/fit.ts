@@ -17,6 +17,7 @@ import { isBestEffort, isReplacing } from '../pool/slices.ts';
 import { countLeading } from '../zones/sorted.ts';
 import { overAllowance } from './allowance.ts';
 import { whyCordoned } from './closed.ts';
+import { whyMisfunded } from './funding.ts';
 import { bookedPeaks, type Peak } from './future.ts';
 import { undeclared } from './launches.ts';
 import { limitedTo, placeFor, whyKeptOut } from './local-policy.ts';
@@ -76,6 +77,8 @@ export function endIfGranted(draft: Draft, slice: SliceRecord, at: number): numb
 export function whyBarred(draft: Draft, slice: Pick<SliceRecord, 'project' | 'spec'>): Reason | undefined {
   const project = draft.state.projects.get(slice.project);
   if (!project) return { code: 'unknown-project', message: `there is no project ${slice.project} in this pool` };
+  const misfunded = whyMisfunded(draft.state, slice);
+  if (misfunded) return misfunded;
   const [unknown] = [...unknownPlaces(slice.spec, draft.state.tree), ...undeclared(slice.spec, draft.images)];
   if (unknown) return { code: 'unknown-name', message: unknown.message };
   const durationMs = durationOf(draft, slice);

@@ -4,6 +4,7 @@ import type { Document } from '../../model/documents.ts';
 import type { DriverName } from '../../model/fields.ts';
 import type { Move } from '../../model/hosts.ts';
 import type { JoinedHost } from '../../model/joining.ts';
+import type { Consents } from '../../model/leases.ts';
 import type { Cordon, Gate } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
 import type { SitePolicy } from '../../model/site-policy.ts';
@@ -21,6 +22,7 @@ export interface DocumentInput<K extends PoolKind = PoolKind> {
   uid: string;
   generation: number;
   createdAt: number;
+  consents?: Consents;
 }
 
 /** Without a gate, it opens the queue. Only a restored gate has `since`. */
@@ -45,7 +47,7 @@ export type Command =
   | GateCommand
   | RedeemPart
   | { action: 'renew'; uid: string; durationMs: number }
-  | { action: 'redeem'; uid: string; attempt: number }
+  | { action: 'redeem'; uid: string; attempt: number; owner?: string }
   | { action: 'cordon'; cordon: Omit<Cordon, 'since'> & Partial<Cordon>; move?: Move }
   | { action: 'uncordon'; address: string }
   | { action: 'adopt'; accounts: PastUsage[]; source?: undefined }

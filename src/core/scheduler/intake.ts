@@ -1,10 +1,11 @@
 import { driversOf } from '../../model/kinds/image.ts';
-import { countOf, type GroupSpec, type SliceSpec } from '../../model/kinds/slice.ts';
+import { countOf, type GroupSpec, partsOf, type SliceSpec } from '../../model/kinds/slice.ts';
 import { FOREVER, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { canonical, mapValues, must, own } from '../../model/records.ts';
 import { demandsOf } from '../placement/demand.ts';
 import type { Draft } from '../pool/draft.ts';
+import { whyUnfunded } from '../pool/funding.ts';
 import { isForgone } from '../pool/partial.ts';
 import { surplusOf } from '../pool/seats.ts';
 import { askedStart, isBestEffort, isGranted, laterStartOf } from '../pool/slices.ts';
@@ -14,17 +15,17 @@ import { durationOf, whyBarred, whyNever } from './fit.ts';
 import { whyDraining, whyPaused } from './gates.ts';
 import type { DocumentInput } from './inputs.ts';
 import { launchesOf, undeclared } from './launches.ts';
-import { drop, end, RUNNING, reject, save } from './lifecycle.ts';
+import { drop, end, RUNNING, reject, save, whyLeaseEnded } from './lifecycle.ts';
 import { whyNotUnlimited } from './open-ended.ts';
 import { standingTurns } from './turns.ts';
 
 export const ALREADY_OVER: Reason = { code: 'slice-over', message: 'the slice has ended, or is ending' };
 
-type Submission = Pick<DocumentInput<'Slice'>, 'uid' | 'generation' | 'createdAt'> & {
+type Submission = Pick<DocumentInput<'Slice'>, 'uid' | 'generation' | 'createdAt' | 'consents'> & {
   document: Pick<DocumentInput<'Slice'>['document'], 'metadata' | 'spec'>;
 };
 
-export function newSlice({ document, uid, generation, createdAt }: Submission): SliceRecord {
+export function newSlice({ document, uid, generation, createdAt, consents }: Submission): SliceRecord {
   const { name, project, owner } = document.metadata;
   return {
     uid,
@@ -33,6 +34,7 @@ export function newSlice({ document, uid, generation, createdAt }: Submission): 
     owner: must(owner, 'owner'),
     generation,
     spec: document.spec,
+    consents,
     submittedAt: createdAt,
     phase: 'Queued',
     reason: SUBMITTED,
@@ -56,15 +58,20 @@ function grantAtOnce(draft: Draft, slice: SliceRecord): Reason | undefined {
 
 /** Books or queues a slice that has no grant, or says why not. */
 function accept(draft: Draft, slice: SliceRecord, before?: SliceRecord): Reason | undefined {
-  const isNewStart = slice.spec.startAt !== before?.spec.startAt;
+  const isNew = !before || whyUnfunded(before) !== undefined;
+  const isNewStart = isNew || slice.spec.startAt !== before.spec.startAt;
   const refusal =
     whyBarred(draft, slice) ??
     (isNewStart ? whyUntimely(draft, slice, before ? draft.now : slice.submittedAt) : undefined) ??
     whyNever(draft, slice);
   if (refusal) return refusal;
+  if (whyUnfunded(slice)) {
+    save(draft, slice);
+    return undefined;
+  }
   const at = laterStartOf(slice, draft.now);
   if (at !== undefined) return book(draft, slice, at, standingTurns(draft, false, slice.uid).reservations);
-  if (!before && draft.state.projects.get(slice.project)?.mode === 'fcfs') return grantAtOnce(draft, slice);
+  if (isNew && draft.state.projects.get(slice.project)?.mode === 'fcfs') return grantAtOnce(draft, slice);
   save(draft, slice);
   return undefined;
 }
@@ -85,6 +92,7 @@ function fixedTerms(draft: Draft, { project, spec }: Pick<SliceRecord, 'project'
     launch: spec.launch ?? 'auto',
     holder: spec.holder,
     count: spec.holder && mapValues(spec.groups, countOf),
+    funding: partsOf(spec),
     groups: Object.keys(spec.groups).sort(),
     active: mapValues(spec.groups, ({ active }) => active),
     resources: mapValues(demands, ({ amounts }) => amounts),
@@ -164,12 +172,34 @@ function update(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | und
   return accept(draft, { ...slice, spec, reason: SUBMITTED }, slice);
 }
 
+/** Takes in a new owner, or a funder's answer. Its document has those already, so only a slice that is over refuses them. */
+function amend(draft: Draft, before: SliceRecord, { document, consents }: DocumentInput<'Slice'>): Reason | undefined {
+  const slice = { ...before, owner: must(document.metadata.owner, 'owner'), consents };
+  const { lease, phase } = slice;
+  if (phase === 'Queued' && whyUnfunded(before) && !whyUnfunded(slice)) {
+    const refusal = accept(draft, { ...slice, reason: SUBMITTED }, before);
+    if (refusal) reject(draft, slice, refusal);
+  } else if (phase === 'Queued') save(draft, slice);
+  else if (!lease || !isGranted(slice)) return ALREADY_OVER;
+  else if (slice.owner === before.owner) save(draft, slice);
+  else if (draft.now < lease.endsAt) save(draft, { ...slice, lease: { ...lease, ticketedIn: draft.seq } });
+  else {
+    save(draft, end(draft, before, whyLeaseEnded(before)));
+    return ALREADY_OVER;
+  }
+  return undefined;
+}
+
 /** Takes in a new, changed or deleted slice, or says why not. */
 export function takeSlice(draft: Draft, input: DocumentInput<'Slice'>): Reason | undefined {
   if (input.action === 'create') return submit(draft, newSlice(input));
   const known = draft.state.slices.get(input.uid);
   const slice = known && { ...known, generation: input.generation };
-  if (input.action === 'update') return slice ? update(draft, slice, input.document.spec) : ALREADY_OVER;
+  if (input.action === 'update') {
+    if (!slice) return ALREADY_OVER;
+    const { spec } = input.document;
+    return canonical(spec) === canonical(slice.spec) ? amend(draft, slice, input) : update(draft, slice, spec);
+  }
   if (slice) save(draft, end(draft, slice, { code: 'deleted', message: 'it was deleted' }));
   return undefined;
 }

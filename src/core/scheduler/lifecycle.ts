@@ -11,6 +11,7 @@ import type { Reason } from '../../model/problems.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { own } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
+import { FUNDING_REFUSED, whyUnfunded } from '../pool/funding.ts';
 import { isForgone } from '../pool/partial.ts';
 import { isRestartable, relievedOf, vacanciesOf } from '../pool/seats.ts';
 import { isGranted, isPinned, membersOf, unconfirmed } from '../pool/slices.ts';
@@ -113,6 +114,8 @@ function advance(draft: Draft, from: SliceRecord): SliceRecord {
   let slice = noteRunning(draft, begin(draft, { ...from, instances }));
   if (isGranted(slice) && !livesOn(slice)) slice = end(draft, slice, whyFinished(countedOf(slice)));
   if (slice.breach !== undefined) slice = { ...slice, breach: breachOf(slice, draft.state.tree) };
+  const unfunded = slice.phase === 'Queued' && whyUnfunded(slice);
+  if (unfunded) slice = enter(slice, unfunded.code === FUNDING_REFUSED ? 'Rejected' : 'Queued', unfunded, draft.now);
   if (slice.phase === 'Running') {
     slice = {
       ...slice,

@@ -1,8 +1,9 @@
 import { isWithin } from '../../model/kinds/topology.ts';
 import { type InstanceRecord, isWanted, type Lease, type SliceRecord, type Verdict } from '../../model/ledger.ts';
-import { formatInstant } from '../../model/quantity.ts';
+import { formatInstant, formatTime } from '../../model/quantity.ts';
 import { addTo } from '../amounts.ts';
 import type { Draft } from '../pool/draft.ts';
+import { fundedMs } from '../pool/funding.ts';
 import { accountOf } from '../pool/queue.ts';
 import { isVacating, seatOf } from '../pool/seats.ts';
 import { isBestEffort, membersOf } from '../pool/slices.ts';
@@ -55,7 +56,7 @@ function stayingOnDrained({ state }: Draft, slice: SliceRecord): InstanceRecord 
   );
 }
 
-/** Moves a lease's end as near to what is asked as its lifetime, the bookings and the queue allow. */
+/** Moves a lease's end as near to what is asked as its lifetime, its funders, the bookings and the queue allow. */
 export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs: number): Verdict {
   const until = (end: number): SliceRecord => ({ ...slice, lease: { ...endingAt(lease, end), ticketedIn: draft.seq } });
   const refuse = (code: string, message: string): Verdict => ({ refusal: { code, message } });
@@ -64,6 +65,11 @@ export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs
   const latest = Math.max(lease.endsAt, startsAt + lifetimeOf(draft, slice.project));
   let endsAt = Math.min(draft.now + durationMs, latest);
   if (endsAt <= startsAt) return refuse('ends-before-start', `its lease begins only at ${formatInstant(startsAt)}`);
+
+  const funded = Math.max(lease.endsAt, startsAt + fundedMs(slice));
+  if (endsAt > funded && funded === lease.endsAt)
+    return refuse('awaiting-consent', `its funders have agreed to a lease of ${formatTime(fundedMs(slice))} in all`);
+  endsAt = Math.min(endsAt, funded);
 
   const from = `from ${formatInstant(lease.endsAt)} its room is`;
   if (endsAt > lease.endsAt) {

@@ -11,6 +11,7 @@ import type { Draft } from '../pool/draft.ts';
 import { isBooked, isGranted } from '../pool/slices.ts';
 import { type Host, ZoneTree } from '../zones/tree.ts';
 import { breachOf } from './breach.ts';
+import { fundedBy } from './funding.ts';
 import { bookedPeaks } from './future.ts';
 import { save } from './lifecycle.ts';
 
@@ -109,6 +110,8 @@ export function takeTopology(draft: Draft, spec: TopologySpec | undefined): Reas
 function whyInUse({ state }: Draft, name: string): Reason | undefined {
   const slice = [...state.slices.values()].find(({ project }) => project === name);
   if (slice) return { code: 'in-use', message: `${name} still has slices, such as ${slice.name}` };
+  const [funded] = fundedBy(state, name);
+  if (funded) return { code: 'in-use', message: `${name} is a funder of ${funded.project}/${funded.name}` };
   const child = [...state.projects].find(([, { parent }]) => parent === name);
   return child && { code: 'in-use', message: `${name} is the parent of ${child[0]}` };
 }

@@ -2,7 +2,8 @@ import { PriorityQueue } from 'js-sdsl';
 import type { SliceRecord } from '../../model/ledger.ts';
 import { ensure, groupBy } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
-import { byAge, type Line } from '../pool/queue.ts';
+import { asGuestOf, fundersOf } from '../pool/funding.ts';
+import { accountOf, byAge, type Line } from '../pool/queue.ts';
 import { isBestEffort, isReplacing, laterStartOf } from '../pool/slices.ts';
 import { firstInLineSince, hadTurnByAge, isAged, Rivals } from './age.ts';
 import { endIfGranted } from './fit.ts';
@@ -59,7 +60,21 @@ export class Turns {
     for (const slice of this.urgent()) if (reservations.countBeside(slice) < MOST_URGENT) yield slice;
     const isOpen = (slice: SliceRecord): boolean => reservations.countBeside(slice) === 0;
     const offers = this.draft.state.queue.accounts().map((account) => this.#offersOf(account, isOpen));
-    for (const slice of this.order.merge(offers)) if (isOpen(slice)) yield slice;
+    for (const slice of this.order.merge(offers)) if (isOpen(slice) && !this.#waitsForFunder(slice)) yield slice;
+  }
+
+  /** A funded slice has its turn only when each funder would have, so that no project jumps the queue through another. */
+  #waitsForFunder(slice: SliceRecord): boolean {
+    if (!slice.spec.funding) return false;
+    const { state } = this.draft;
+    const order = new Order(this.draft, state.projects.keys());
+    const guests = fundersOf(slice).map((funder) => asGuestOf(slice, funder));
+    const isRival = (other: SliceRecord): boolean =>
+      this.includes(other) && laneOf(state, other) === laneOf(state, slice) && this.reservations.isPossible(other);
+    return state.queue.accounts().some((account) => {
+      const rival = account !== accountOf(slice) && [...state.queue.frontsOf(account)].find(isRival);
+      return rival && guests.some((guest) => order.isAhead(rival, guest));
+    });
   }
 
   /** Those that might start ahead of their turn: shortest first, and by shares among those within a factor of two. */

@@ -5,6 +5,7 @@ import { formatInstant } from '../../model/quantity.ts';
 import { mapValues, own } from '../../model/records.ts';
 import { instanceId } from '../../model/tickets.ts';
 import { isEmpty } from '../delegation/remainder.ts';
+import { consentOf, fundersOf } from '../pool/funding.ts';
 import { grantedOf, isPartial } from '../pool/partial.ts';
 import { membersOf } from '../pool/slices.ts';
 import { isReady } from '../scheduler/roles.ts';
@@ -85,6 +86,7 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     openEnded: lease?.endsAt === FOREVER || undefined,
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
     groups: isPartial(slice.spec) ? sizesOf(slice) : undefined,
+    consents: slice.spec.funding && Object.fromEntries(fundersOf(slice).map((each) => [each, consentOf(slice, each)])),
     instances: members.map((instance) => instanceStatus(slice, instance)),
     ...(slice.delegated && withParts(slice)),
   };

@@ -3,6 +3,7 @@ import type { Amounts } from '../../model/quantity.ts';
 import { groupBy, sum } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { accountKey } from '../fair-share/usage.ts';
+import { billed } from '../pool/funding.ts';
 import { chargedOf, isBooked } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
 
@@ -46,9 +47,11 @@ export interface Metered {
 
 /** Reads the meter of each account that a cycle at `now` changes. `state` is the pool before that cycle. */
 export function meter(state: PoolState, changes: readonly Change[], now: number): Metered {
-  const slicesOf = groupBy(
-    changes.flatMap((change) => (change.type === 'slice' ? [change.slice] : [])),
-    ownerOf,
+  const billsOf = groupBy(
+    changes.flatMap((change) =>
+      change.type === 'slice' ? billed(state.slices.get(change.slice.uid), change.slice) : [],
+    ),
+    ([, after]) => ownerOf(after),
   );
   const readings: Reading[] = [];
   const read = (account: Account): Account => {
@@ -58,8 +61,7 @@ export function meter(state: PoolState, changes: readonly Change[], now: number)
     const held = { ...heldBy(state, key, opened) };
     const spans = opened?.instances ? [openSpan({ ...opened, held: { ...held } }, account.at)] : [];
     let slices = 0;
-    for (const after of slicesOf.get(key) ?? []) {
-      const before = state.slices.get(after.uid);
+    for (const [before, after] of billsOf.get(key) ?? []) {
       addCharged(held, before, -1);
       addCharged(held, after, 1);
       spans.push(...refunds(before, after, now));

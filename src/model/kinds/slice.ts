@@ -3,8 +3,8 @@ import { depth, holder } from '../delegation.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { listChoices, type Path } from '../problems.ts';
-import { parseAmounts } from '../quantity.ts';
-import { sum } from '../records.ts';
+import { parseAmounts, parseAvailability } from '../quantity.ts';
+import { mapValues, sum } from '../records.ts';
 import { parameters } from './image.ts';
 
 const count = field.numeric(z.number().int().min(1).max(LIMITS.instancesPerSlice));
@@ -86,11 +86,12 @@ const group = z
   }, whenValid);
 
 function whyNoHolder(
-  terms: { launch?: string; class?: string; duration?: unknown },
+  terms: { launch?: string; class?: string; duration?: unknown; funding?: object },
   groups: GroupSpec[],
 ): string | undefined {
   if (terms.launch !== 'manual') return 'needs launch: manual';
   if (terms.class === 'best-effort') return 'cannot promise others the parts of a best-effort slice';
+  if (terms.funding) return 'cannot split a slice that has funding';
   if (isUnlimited(terms)) return 'cannot split a lease that has no end';
   if (groups.some(({ minCount }) => minCount)) return 'cannot split a group that has minCount';
   return groups.some(({ active }) => active) ? 'cannot split a group that has roles (active)' : undefined;
@@ -98,6 +99,20 @@ function whyNoHolder(
 
 const UNLIMITED = 'unlimited';
 export const isUnlimited = ({ duration }: { duration?: unknown }): boolean => duration === UNLIMITED;
+
+/** Each funder's part, of 1. */
+export const partsOf = ({ funding = {} }: { funding?: Record<string, string | number> }): Record<string, number> =>
+  mapValues(funding, parseAvailability);
+
+const funding = field
+  .recordOf(field.name, field.availability, LIMITS.fundersPerSlice)
+  .superRefine((stated, context) => {
+    const parts = partsOf({ funding: stated });
+    for (const [project, part] of Object.entries(parts))
+      if (part === 0) context.addIssue({ code: 'custom', path: [project], message: 'must be more than 0%' });
+    const percent = Number((100 * sum(Object.values(parts))).toPrecision(14));
+    if (percent !== 100) context.addIssue({ code: 'custom', message: `has parts that sum to ${percent}%, not 100%` });
+  }, whenValid);
 
 export const sliceSpec = z
   .strictObject({
@@ -107,6 +122,7 @@ export const sliceSpec = z
     launch: z.enum(['auto', 'manual']).optional(),
     holder: holder.extend({ depth: depth.optional() }).optional(),
     maxAttempts: field.numeric(z.number().int().min(1)).optional(),
+    funding: funding.optional(),
     groups: field.recordOf(field.name, group, LIMITS.groupsPerSlice),
     placement: slicePlacement.optional(),
   })
@@ -127,6 +143,9 @@ export const sliceSpec = z
     if (unbindable) context.addIssue({ code: 'custom', path: ['holder'], message: unbindable });
     if (isUnlimited(terms) && terms.class === 'best-effort') {
       context.addIssue({ code: 'custom', path: ['duration'], message: 'a best-effort slice must have an end' });
+    }
+    if (terms.funding && terms.duration === undefined) {
+      context.addIssue({ code: 'custom', path: ['funding'], message: 'needs a duration, for funders to agree to' });
     }
     checkRulesBetween(rules, Object.keys(groups), context);
   }, whenValid);

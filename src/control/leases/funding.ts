@@ -1,0 +1,74 @@
+import { costOf, isCovered } from '../../core/pool/funding.ts';
+import type { ApiResponse } from '../../model/api.ts';
+import * as field from '../../model/fields.ts';
+import type { SliceSpec } from '../../model/kinds/slice.ts';
+import { type Consent, consentRequest, type FundedSlice } from '../../model/leases.ts';
+import { parseTime } from '../../model/quantity.ts';
+import { canonical, mapValues, must, own } from '../../model/records.ts';
+import { projectOf, requireProject } from '../access/rights.ts';
+import { badRequest, bodyOf, type Call, checked, Denied, forbidden, notFound, okUnless } from '../api/call.ts';
+import { type Body, getItem, inForce } from '../documents/items.ts';
+import { ask } from '../placement/commands.ts';
+import type { Reply } from '../placement/questions.ts';
+import { sha256 } from '../storage/items.ts';
+import { unpack } from '../storage/packed.ts';
+import { amendSlice } from './amend.ts';
+
+/** Names one spec of one slice. In hex, since a leading dash would read as a flag. */
+const termsOf = (uid: string, spec: SliceSpec): string =>
+  Buffer.from(sha256(canonical([uid, spec])), 'base64url').toString('hex', 0, 8);
+
+/** The project that the caller speaks for. */
+function funderOf({ principal, request }: Call): string {
+  requireProject(principal, undefined);
+  if (principal.role === 'member') throw forbidden('only a manager or an operator deals with funding');
+  const funder = checked(field.name.optional(), request.query.funder, 'funder') ?? projectOf(principal);
+  if (funder === undefined) throw badRequest('name the project that pays with --funder');
+  requireProject(principal, funder);
+  return funder;
+}
+
+export async function listFunding(call: Call): Promise<ApiResponse> {
+  const funder = funderOf(call);
+  const item = await getItem(call.services.store, { kind: 'Project', name: funder });
+  if (!item || !inForce(item)) throw notFound(`project ${funder}`);
+  const reply = await ask<Reply<'funding'>>(call, must(item.pool, 'pool'), { action: 'funding', funder });
+  if (reply?.fault !== undefined) throw new Denied(409, 'internal-error', `the pool could not answer: ${reply.fault}`);
+  const items = reply?.answer?.items.map(({ uid, spec, ...row }): FundedSlice => {
+    // Parameters may be secrets, and cost nothing.
+    const groups = mapValues(spec.groups, ({ parameters: _, ...group }) => group);
+    return { ...row, terms: termsOf(uid, spec), spec: { ...spec, groups } };
+  });
+  return okUnless(!reply, { ...reply?.answer, items });
+}
+
+export async function decideFunding(call: Call): Promise<ApiResponse> {
+  const { principal, params, services } = call;
+  const funder = funderOf(call);
+  const { terms, refuse, reason, upTo } = bodyOf(call, consentRequest);
+  const [project, name] = [checked(field.name, params.project, 'project'), checked(field.name, params.name, 'name')];
+  if (project === funder) throw badRequest(`${name} is a slice of ${funder}, whose own part needs no consent`);
+  const item = await getItem(services.store, { kind: 'Slice', name, project });
+  // A slice that does not ask this project is none of its business, and looks like no slice at all.
+  const asked = item && (await unpack<Body<'Slice'>>(services.store, (inForce(item) ?? item.proposed).body));
+  if (!item || own(asked?.spec.funding ?? {}, funder) === undefined)
+    throw notFound(`slice ${project}/${name} that asks ${funder} for funding`);
+
+  return amendSlice(call, item, (spec) => {
+    if (terms !== termsOf(item.uid, spec))
+      throw new Denied(409, 'other-terms', `${project}/${name} does not have these terms; list it again`);
+    const cost = costOf(spec, funder);
+    const { agreed } = own(item.consents ?? {}, funder) ?? {};
+    if (refuse && item.phase !== 'Queued' && isCovered(cost, agreed))
+      throw new Denied(
+        409,
+        'already-granted',
+        `${project}/${name} was granted on this consent, which holds to its end`,
+      );
+    // The lease may have been renewed under an earlier consent.
+    const durationMs = Math.max(cost.durationMs, agreed?.durationMs ?? 0, upTo === undefined ? 0 : parseTime(upTo));
+    const by = 'user' in principal ? principal.user : '';
+    const consent: Consent = refuse ? { by, agreed, refused: cost, reason } : { by, agreed: { ...cost, durationMs } };
+    return { consents: { ...item.consents, [funder]: consent } };
+  });
+}
