@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { AllowanceChecker } from './allowances.ts';
+import { LeaseChecker, payersOf } from './leases.ts';
 import { checkNotice, checkStart, instancesOf, promisedAt, risesFrom } from './promises.ts';
 import { SeatChecker } from './seats.ts';
 
@@ -46,7 +47,13 @@ export class Checker {
   #grantedAt = new Map();
 
   constructor(world, quotas) {
-    Object.assign(this, { world, quotas, seats: new SeatChecker(world), allowances: new AllowanceChecker(world) });
+    Object.assign(this, {
+      world,
+      quotas,
+      seats: new SeatChecker(world),
+      leases: new LeaseChecker(world),
+      allowances: new AllowanceChecker(world),
+    });
   }
 
   #expect(holds, describe) {
@@ -135,6 +142,7 @@ export class Checker {
       () => `the ledger takes ${titleOf(slice)} back from ${before.phase} to ${slice.phase}`,
     );
     checkNotice(this.world, this.head, before, slice);
+    this.leases.slice(before, slice);
     this.slices.set(slice.uid, slice);
     if (slice.nextSerial > (before?.nextSerial ?? 0))
       this.#grantedAt.set(slice.uid, [...(this.#grantedAt.get(slice.uid) ?? []), at]);
@@ -159,26 +167,16 @@ export class Checker {
         .filter((instance) => isCharged(instance) && !slice.lease.booked)
         .map((instance) => [`${slice.uid}.${instance.serial}`, instance]),
     );
-    for (const [id, instance] of charged) {
-      if (!this.#meters.has(id))
-        this.#meters.set(id, {
-          uid: slice.uid,
-          from: at,
-          cpus: cpusOf(instance) * this.#hosts.get(instance.host)?.speed,
-        });
-    }
     for (const [id, meter] of this.#meters) {
-      if (meter.uid !== slice.uid) continue;
-      if (charged.has(id)) {
-        meter.endsAt = slice.lease.endsAt;
-        continue;
-      }
-      const account = `${slice.project}/${slice.owner}`;
-      this.#owed.set(
-        account,
-        (this.#owed.get(account) ?? 0) + (meter.cpus * (Math.min(at, meter.endsAt) - meter.from)) / 1000,
-      );
+      if (meter.uid !== slice.uid || (charged.has(id) && meter.owner === slice.owner)) continue;
+      const owed = (meter.cpus * (Math.min(at, meter.endsAt) - meter.from)) / 1000;
+      for (const [account, part] of meter.payers) this.#owed.set(account, (this.#owed.get(account) ?? 0) + owed * part);
       this.#meters.delete(id);
+    }
+    for (const [id, instance] of charged) {
+      const cpus = cpusOf(instance) * this.#hosts.get(instance.host)?.speed;
+      const fresh = { uid: slice.uid, owner: slice.owner, payers: payersOf(slice), from: at, cpus };
+      this.#meters.set(id, { ...fresh, ...this.#meters.get(id), endsAt: slice.lease.endsAt });
     }
   }
 

@@ -90,6 +90,16 @@ export const MUTANTS = [
     change: ['if (cordon) return cordon;', 'if (cordon && zone === start) return cordon;'],
   },
   {
+    danger: 'A slice is granted without its funders',
+    file: 'src/core/pool/slices.ts',
+    change: ['if (whyUnfunded(slice)) return false;', ''],
+  },
+  {
+    danger: 'The old owner goes on paying',
+    file: 'src/core/pool/funding.ts',
+    change: [' && before.owner === after.owner', ''],
+  },
+  {
     danger: 'A lease runs into a booking',
     file: 'src/core/scheduler/fit.ts',
     change: ['[...booked, ...reserved]', 'reserved'],

@@ -1,6 +1,7 @@
 import { Client } from '../../src/client/client.ts';
 import { ApiError, Unreachable } from '../../src/client/connection.ts';
 import { readCalendar, readOffers } from './brokers.ts';
+import { leaseDeeds } from './leases.ts';
 import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
 import { Process } from './world.ts';
@@ -50,7 +51,7 @@ function project(world, name, cpu = QUOTAS[name]) {
   const mode = { open: undefined, held: 'static', eager: 'fcfs' }[name];
   return document('Project', name, {
     shares: world.between(0, 9),
-    maxLifetime: '90s',
+    maxLifetime: name === 'held' ? undefined : '90s',
     mode,
     quota: mode && { cpu },
   });
@@ -82,13 +83,25 @@ export const firstDocuments = (world) => [
 ];
 
 /** A group is named after its cpus, so that the checker can size a process from what the driver is told. */
-export function sliceSpec(tag, { cpu = 1, count = 1, seconds, restart, active, placement, launch, ...terms }) {
+export function sliceSpec(
+  tag,
+  { cpu = 1, count = 1, minCount, seconds, restart, active, placement, launch, ...terms },
+) {
   return {
     duration: `${seconds}s`,
     launch,
     ...terms,
     groups: {
-      [`cpu${cpu}`]: { count, image: 'job', parameters: { TAG: tag }, restart, active, resources: { cpu }, placement },
+      [`cpu${cpu}`]: {
+        count,
+        minCount: minCount && Math.min(minCount, count),
+        image: 'job',
+        parameters: { TAG: tag },
+        restart,
+        active,
+        resources: { cpu },
+        placement,
+      },
     },
   };
 }
@@ -384,6 +397,8 @@ export class Person {
     return this.#configure(variables(this.world.randomId()));
   }
 }
+
+Object.assign(Person.prototype, leaseDeeds);
 
 export const MEMBER_DEEDS = [
   'applySlice',

@@ -43,6 +43,19 @@ export async function rehearseRestore(world, weather, records) {
       isDeepStrictEqual(restored, wanted),
       () => `a restore gave ${JSON.stringify(restored)} for ${JSON.stringify(wanted)}`,
     );
+    const agreementsOf = (items) =>
+      Object.fromEntries(items.map(({ uid, owner, offeredTo, consents }) => [uid, [owner, offeredTo, consents]]));
+    const live = ofType('document').filter(({ document, finished }) => document.kind === 'Slice' && !finished);
+    const items = store
+      .scan('documents')
+      .filter((item) => item.kind === 'Slice' && live.some(({ uid }) => uid === item.uid));
+    world.expect(
+      isDeepStrictEqual(
+        agreementsOf(items),
+        agreementsOf(live.map((each) => ({ ...each.document.metadata, ...each }))),
+      ),
+      () => 'a restore lost an owner, an offer or a consent',
+    );
     const kept = [
       store.scan('tokens').length - 1,
       store.scan('documents').filter(({ pk }) => pk.startsWith('history#')).length,

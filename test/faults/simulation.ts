@@ -3,6 +3,7 @@ import { issueToken } from '../../src/control/access/tokens.ts';
 import { expectNoFindings, keepAuditing } from './audits.ts';
 import { Checker } from './checker.ts';
 import { Cloud } from './cloud.ts';
+import { endTheEndless, LEASE_DEEDS } from './leases.ts';
 import { MemoryStore } from './memory-store.ts';
 import {
   document,
@@ -89,9 +90,12 @@ async function troubleZone({ world, weather }, operator, pair) {
 }
 
 /** Waits until `loose` names nothing. */
-async function settle({ world }, loose) {
+async function settle({ world }, loose, meanwhile) {
   const until = world.now + SETTLE_MS;
-  while (loose() && world.now < until) await world.sleep(5000);
+  while (loose() && world.now < until) {
+    await meanwhile?.();
+    await world.sleep(5000);
+  }
   world.expect(!loose(), () => `it never settles: ${loose()}`);
 }
 
@@ -123,7 +127,7 @@ async function recover(scene, { operator, sites }) {
   for (const address of [...checker.seats.cordons]) await operator.client.hosts.uncordon(address).catch(() => {});
   for (const scope of [...checker.allowances.gates.keys()])
     await operator.client.changeQueue('resume', { project: scope || undefined }).catch(() => {});
-  await settle(scene, loose);
+  await settle(scene, loose, () => endTheEndless(scene, { operator, sites }));
 
   // If any room has leaked, a slice that needs all of it cannot run.
   const count = checker.allowances.freeCpus;
@@ -195,6 +199,12 @@ export async function simulate(seed, onWrite) {
     const busy = [
       ...cast.members.map((member, i) => member.keepBusy(MEMBER_DEEDS, i < 2 ? 12_000 : 30_000)),
       cast.operator.keepBusy(OPERATOR_DEEDS, 40_000),
+      ...(world.chance(0.4)
+        ? [
+            ...cast.members.slice(0, 3).map((member) => member.keepBusy(LEASE_DEEDS, 15_000)),
+            cast.operator.keepBusy(['answerFunding'], 15_000),
+          ]
+        : []),
       world.chance(0.5) && cast.operator.keepBusy(HOST_DEEDS, 30_000),
       world.chance(0.4) && cast.operator.keepBusy(LIMIT_DEEDS, 30_000),
       world.chance(0.4) && cast.operator.keepBusy(QUEUE_DEEDS, 20_000),
