@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { createLocalJWKSet, decodeJwt, jwtVerify } from 'jose';
 import { expect } from 'vitest';
+import { checkAttestation } from '../../src/core/attestation/verdicts.ts';
 import { document, project, slice } from '../support/documents.ts';
 import { Lab } from '../support/lab.ts';
 import { test } from '../support/lab-test.ts';
@@ -42,7 +43,7 @@ test('a record covers each placement as it was, names nothing real, and outlives
   await lab.apply(backbone('3ms'));
   await ana.apply([pbx(3)]);
   const { instances } = await lab.when('pbx', running(3));
-  await lab.run(['drain', instances[1].host]);
+  await lab.client.hosts.drain(instances[1].host);
   await lab.when('pbx', (status) => status.instances.every(({ host }) => host !== instances[1].host));
   await lab.end('pbx');
   await lab.reach('pbx', 'Ended');
@@ -77,14 +78,15 @@ test('a record covers each placement as it was, names nothing real, and outlives
   const again = await restored.client.attest('pbx', { project: 'physics', uid: payload.uid });
   expect(decodeJwt(again).placements).toEqual(payload.placements);
 
+  expect((await checkAttestation(again, jwks.keys)).refusal.code).toBe('unknown-key');
+
   lab.write('keys.json', (await lab.run(['attest', 'keys'])).stdout);
   await lab.kill(lab.server.child);
   const verify = (input) => lab.run(['attest', 'verify', '-', '--keys', 'keys.json', '--json'], { input });
   const forged = jws.split('.').with(1, first.split('.')[1]).join('.');
-  expect(await Promise.all([jws, forged, again, 'hello'].map(verify))).toMatchObject([
+  expect(await Promise.all([jws, forged, 'hello'].map(verify))).toMatchObject([
     { code: 0, json: { verified: true, met: true } },
     { code: 1, json: { verified: false, reason: { code: 'bad-signature' } } },
-    { code: 1, json: { reason: { code: 'unknown-key' } } },
     { code: 2 },
   ]);
 });

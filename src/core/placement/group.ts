@@ -22,7 +22,7 @@ export interface Tie extends Link {
   together: number;
 }
 
-export const NO_TIE: Readonly<Tie> = { ...WORST_PATH, apart: undefined, together: 0 };
+const NO_TIE: Readonly<Tie> = { ...WORST_PATH, apart: undefined, together: 0 };
 
 /** A demand, with its rules in the form that the search reads. */
 export interface Group {
