@@ -1,6 +1,7 @@
 import type { SliceRecord } from '../../model/ledger.ts';
 import { must } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
+import { isToppingUp } from '../pool/partial.ts';
 import { shapeOf } from '../pool/queue.ts';
 import { isBestEffort, isReplacing, laterStartOf } from '../pool/slices.ts';
 import { noteTurn } from './age.ts';
@@ -10,7 +11,7 @@ import { mightFit } from './hope.ts';
 import { reject } from './lifecycle.ts';
 import { clearWayFor } from './notice.ts';
 import { Reservations } from './reservations.ts';
-import { Turns } from './turns.ts';
+import { standingTurns, Turns } from './turns.ts';
 
 /** Slices tried however little time is left. */
 export const LEAST_TRIES = 10;
@@ -56,14 +57,15 @@ class Pass {
     }
   }
 
-  /** Finds room again for bookings that lost theirs, or have grown. They were accepted, so they yield to no reservation. */
+  /** Finds room again for bookings that lost theirs, or have grown. They were accepted, so only what is beyond a minimum yields to reservations. */
   rebook(): void {
     const { draft } = this;
     for (const { byAge } of [...draft.state.queue.lines]) {
       const front = byAge.front();
       const at = front && laterStartOf(front, draft.now);
       if (at === undefined) continue;
-      const again = (slice: SliceRecord): unknown => book(draft, slice, at, new Reservations(draft));
+      const again = (slice: SliceRecord): unknown =>
+        book(draft, slice, at, isToppingUp(slice) ? standingTurns(draft, false).reservations : new Reservations(draft));
       for (const slice of [...byAge]) if (!this.#try(slice, again)) return;
     }
   }

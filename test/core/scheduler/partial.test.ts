@@ -80,6 +80,15 @@ describe('a group with minCount', () => {
     expect([pool.status('s'), pool.hosts('s').length]).toEqual(['Ticketed: booked', 3]);
   });
 
+  test('does not top up a booking with room that is reserved for another', () => {
+    const pool = poolOf(4);
+    pool.settle(slice('a', { cpu: 2, duration: '90m' }));
+    pool.submit(MINUTE, slice('wide', { project: 'q', cpu: 3 }));
+    pool.submit(2 * MINUTE, slice('s', { count: 4, minCount: 1, startAt: new Date(2 * HOUR).toISOString() }));
+    expect(pool.hosts('s')).toHaveLength(1);
+    expect(Date.parse(pool.explain('wide').reservedFrom)).toBe(1.5 * HOUR);
+  });
+
   test('runs although a runner refuses some, and ends well once it has given up on them', () => {
     const pool = poolOf(1, 1, 1);
     pool.take(slice('s', { count: 3, minCount: 2 }));
