@@ -62,7 +62,7 @@ export const MUTANTS = [
   {
     danger: 'A renewal never reaches the instance',
     file: 'src/runner/admission.ts',
-    change: ['this.#put({ ...known, terms })', 'undefined'],
+    change: ['this.#put({ ...known, terms: { ...terms, draws: known.terms.draws } })', 'undefined'],
   },
   {
     danger: 'A slice is not scaled down',
