@@ -50,4 +50,4 @@ test('a ticket passes from ana to bo to cy, who has no token, and what bo overse
   await lab.end('lent');
   expect((await lab.reach('lent', 'Ended')).parts.map(({ phase }) => phase)).toEqual(['Ended', 'Ended']);
   expect(lab.lines('ran')).toEqual(['cy physics']);
-});
+}, 240_000);

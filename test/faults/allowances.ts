@@ -3,7 +3,7 @@
 import { instancesOf, promisedAt } from './promises.ts';
 
 const isHeld = ({ phase }) => phase !== 'Ended' && phase !== 'Failed';
-const cpusOf = (instances) => instances.reduce((sum, { group }) => sum + Number(group.slice('cpu'.length)), 0);
+const cpusOf = (instances) => instances.reduce((sum, { amounts }) => sum + amounts.cpu / 1000, 0);
 const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 export class AllowanceChecker {
@@ -41,7 +41,8 @@ export class AllowanceChecker {
     const slices = changes.flatMap(({ slice }) => slice ?? []);
     const after = new Map([...known, ...slices.map((slice) => [slice.uid, slice])]);
     const held = instancesOf([...after.values()]).filter(isHeld);
-    for (const slice of slices) {
+    // A redeemed part is no new grant: its slice held the room already.
+    for (const slice of slices.filter(({ part }) => !part)) {
       const before = known.get(slice.uid);
       const isIn = (state, gates) => ['', slice.project].some((scope) => gates.get(scope)?.state === state);
       this.world.expect(

@@ -2,7 +2,7 @@
 
 import { instancesOf, promisedAt, risesFrom } from './promises.ts';
 
-const cpusOf = (instances) => instances.reduce((sum, { group }) => sum + Number(group.slice('cpu'.length)), 0);
+const cpusOf = (instances) => instances.reduce((sum, { amounts }) => sum + amounts.cpu / 1000, 0);
 const instant = (ms) => new Date(ms).toISOString();
 
 /** The most that leases and bookings have of some hosts at any time in a span. */

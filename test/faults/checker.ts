@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { AllowanceChecker } from './allowances.ts';
 import { LeaseChecker, payersOf } from './leases.ts';
+import { PartChecker } from './parts.ts';
 import { checkNotice, checkStart, instancesOf, promisedAt, risesFrom } from './promises.ts';
 import { SeatChecker } from './seats.ts';
 
@@ -13,7 +14,7 @@ const RANKS = { Queued: 0, Ticketed: 1, Running: 2, Ending: 3, Ended: 4, Failed:
 const isFinal = (phase) => RANKS[phase] === 4;
 const isCharged = ({ phase }) => phase === 'Ticketed' || phase === 'Running';
 const isHeld = ({ phase }) => phase !== 'Ended' && phase !== 'Failed';
-const cpusOf = ({ group }) => Number(group.slice('cpu'.length));
+const cpusOf = ({ amounts }) => (amounts?.cpu ?? 0) / 1000;
 const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const titleOf = ({ project, name, uid }) => `${project}/${name} (${uid.slice(0, 4)})`;
 const byScope = (gates) => new Map(gates.map((gate) => [gate.project ?? '', gate]));
@@ -52,6 +53,7 @@ export class Checker {
       quotas,
       seats: new SeatChecker(world),
       leases: new LeaseChecker(world),
+      parts: new PartChecker(world),
       allowances: new AllowanceChecker(world),
     });
   }
@@ -113,6 +115,7 @@ export class Checker {
     this.#gatesAt.set(seq, new Map(this.allowances.gates));
     const hostsFirst = entry.changes.toSorted((a, b) => Number(b.type === 'topology') - Number(a.type === 'topology'));
     for (const change of hostsFirst) this.#take(change, entry.at);
+    this.parts.entry(entry, this.slices);
     const live = [...this.slices.values()].filter((slice) => !isFinal(slice.phase) || slice.instances.some(isHeld));
     this.#liveAt.set(seq, live);
     this.#checkPromised(live);
@@ -148,7 +151,14 @@ export class Checker {
       this.#grantedAt.set(slice.uid, [...(this.#grantedAt.get(slice.uid) ?? []), at]);
     this.world.count(`reason ${slice.reason.code}`);
     const [{ parameters, count }] = Object.values(slice.spec.groups);
-    this.#uidsByTag.set(parameters.TAG, (this.#uidsByTag.get(parameters.TAG) ?? new Set()).add(slice.uid));
+    this.#uidsByTag.set(
+      parameters.TAG,
+      (this.#uidsByTag.get(parameters.TAG) ?? new Set()).add(slice.part?.of ?? slice.uid),
+    );
+    this.#expect(
+      slice.spec.holder || slice.instances.every((instance) => instance.group === `cpu${cpusOf(instance)}`),
+      () => `${titleOf(slice)} holds other amounts than it asks for`,
+    );
     if (slice.lease?.ticketedIn === this.head.seq) {
       this.#terms.set(slice.uid, [
         ...(this.#terms.get(slice.uid) ?? []),
@@ -165,7 +175,7 @@ export class Checker {
     const charged = new Map(
       slice.instances
         .filter((instance) => isCharged(instance) && !slice.lease.booked)
-        .map((instance) => [`${slice.uid}.${instance.serial}`, instance]),
+        .map((instance) => [`${slice.uid}.${instance.serial} ${cpusOf(instance)}`, instance]),
     );
     for (const [id, meter] of this.#meters) {
       if (meter.uid !== slice.uid || (charged.has(id) && meter.owner === slice.owner)) continue;

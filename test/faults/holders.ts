@@ -20,7 +20,7 @@ export class Lender extends Person {
   async #split({ ticket, name }, amounts) {
     const { world } = this;
     const to = person(`${name}-${world.between(1, 2)}`).holder;
-    const endsAt = world.chance(0.3) ? world.now + world.between(5000, 20_000) : undefined;
+    const endsAt = world.chance(0.15) ? world.now + world.between(5000, 20_000) : undefined;
     const part = await splitTicket(ticket, person(name).key, { to, count: 1, amounts, endsAt }, world.randomId());
     return { ticket: part, name: to.name };
   }

@@ -36,7 +36,8 @@ export class LeaseChecker {
     }
     const beginsAsGranted =
       before?.phase === 'Ticketed' && this.#grantedAs.get(`${uid} ${slice.attempt}`) === generation;
-    if (phase === 'Running' && beginsAsGranted)
+    // A slice with a holder runs through its parts.
+    if (phase === 'Running' && beginsAsGranted && !slice.delegated)
       expect(members.filter(({ startedAt }) => startedAt).length >= minCount, 'runs with too few instances');
 
     if (staying > 0 && lease.endsAt >= NEVER) {

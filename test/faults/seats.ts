@@ -21,7 +21,7 @@ export class SeatChecker {
     }
     const isClosed = (instance) =>
       [instance.host, siteOf(instance)].some((address) => before.has(address) && this.cordons.has(address));
-    for (const { slice } of changes.filter(({ type }) => type === 'slice')) {
+    for (const { slice } of changes.filter(({ slice }) => slice && !slice.part)) {
       const earlier = slices.get(slice.uid);
       const added = slice.instances.filter(({ serial }) => serial >= (earlier?.nextSerial ?? 0));
       this.#expect(slice, !added.some(isClosed), 'is given a cordoned host');

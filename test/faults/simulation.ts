@@ -3,6 +3,7 @@ import { issueToken } from '../../src/control/access/tokens.ts';
 import { expectNoFindings, keepAuditing } from './audits.ts';
 import { Checker } from './checker.ts';
 import { Cloud } from './cloud.ts';
+import { LENDER_DEEDS, Lender } from './holders.ts';
 import { endTheEndless, LEASE_DEEDS } from './leases.ts';
 import { MemoryStore } from './memory-store.ts';
 import {
@@ -61,8 +62,9 @@ export async function setUp(scene) {
     sites.push(new Site(scene, `${zone}-runner`, zone, token), new Site(scene, `${zone}-double`, zone, token));
     sites.at(-2).start();
   }
+  const lender = new Lender(scene, 'lender', await tokenFor({ role: 'member', ...MEMBERS[0] }));
   cloud.startSchedules();
-  return { operator, members, sites };
+  return { operator, lender, members, sites };
 }
 
 /** Cuts off, kills and starts the runners of one zone. Starting the second while the first serves doubles it. */
@@ -198,6 +200,7 @@ export async function simulate(seed, onWrite) {
     world.note('simulator', `the storm begins: ${JSON.stringify(scene.weather)}`);
     const busy = [
       ...cast.members.map((member, i) => member.keepBusy(MEMBER_DEEDS, i < 2 ? 12_000 : 30_000)),
+      world.chance(0.25) && cast.lender.keepBusy(LENDER_DEEDS, 10_000),
       cast.operator.keepBusy(OPERATOR_DEEDS, 40_000),
       ...(world.chance(0.4)
         ? [
