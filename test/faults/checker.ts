@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { AllowanceChecker } from './allowances.ts';
 import { LeaseChecker, payersOf } from './leases.ts';
+import { LocalPolicies } from './local-policies.ts';
 import { PartChecker } from './parts.ts';
 import { checkNotice, checkStart, instancesOf, promisedAt, risesFrom } from './promises.ts';
 import { SeatChecker } from './seats.ts';
@@ -48,6 +49,7 @@ export class Checker {
   #grantedAt = new Map();
 
   constructor(world, quotas) {
+    this.policies = new LocalPolicies(world);
     Object.assign(this, {
       world,
       quotas,
@@ -111,6 +113,7 @@ export class Checker {
       this.#receipts.add(id);
     }
     this.seats.entry(entry, this.slices);
+    this.policies.entry(entry, this.slices);
     this.allowances.entry(entry, this.slices);
     this.#gatesAt.set(seq, new Map(this.allowances.gates));
     const hostsFirst = entry.changes.toSorted((a, b) => Number(b.type === 'topology') - Number(a.type === 'topology'));

@@ -118,6 +118,8 @@ async function recover(scene, { operator, sites }) {
     return silent && `the runner of ${silent} is taken for silent`;
   };
   const loose = () => looseAtSites() || checker.loose();
+  // The last slice needs every host whole.
+  for (const site of sites) if (site.policy) site.kill();
   // A write that stalled in the storm may land this late.
   await world.sleep(MINUTE);
   for (const { name } of await operator.client.listTasks()) await operator.client.resumeTask(name);

@@ -2,6 +2,7 @@ import { Client } from '../../src/client/client.ts';
 import { ApiError, Unreachable } from '../../src/client/connection.ts';
 import { Runner } from '../../src/runner/runner.ts';
 import { Injected, keys } from './cloud.ts';
+import { choosePolicy } from './local-policies.ts';
 import { Process } from './world.ts';
 
 /** The processes that one runner's driver has really started. They outlive the runner. */
@@ -105,6 +106,7 @@ export class Site {
     const { world } = this;
     const process = new Process(world, this.name, this.skewMs);
     this.process = process;
+    this.policy = choosePolicy(world);
     world.note(this.name, 'starts');
     world.launch(async () => {
       try {
@@ -179,6 +181,7 @@ export class Site {
         },
       },
       zone: this.zone,
+      policy: this.policy,
       machine: this.name,
       clock: process.clock,
       randomId: world.randomId,
