@@ -75,6 +75,8 @@ export interface Lease {
   startsAt?: number;
   /** It has yet to begin: until then it takes no room and is not charged. */
   booked?: true;
+  /** When the pool saw that it had begun, and started to charge. */
+  begunAt?: number;
   /** A best-effort lease that was cut short for a guaranteed one. */
   yields?: true;
   endsAt: number;

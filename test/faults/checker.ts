@@ -182,7 +182,7 @@ export class Checker {
     );
     for (const [id, meter] of this.#meters) {
       if (meter.uid !== slice.uid || (charged.has(id) && meter.owner === slice.owner)) continue;
-      const owed = (meter.cpus * (Math.min(at, meter.endsAt) - meter.from)) / 1000;
+      const owed = (meter.cpus * Math.max(0, Math.min(at, meter.endsAt) - meter.from)) / 1000;
       for (const [account, part] of meter.payers) this.#owed.set(account, (this.#owed.get(account) ?? 0) + owed * part);
       this.#meters.delete(id);
     }

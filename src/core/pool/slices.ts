@@ -1,5 +1,13 @@
 import { countOf, type SliceSpec } from '../../model/kinds/slice.ts';
-import { FOREVER, holdsCapacity, type InstanceRecord, isOver, isWanted, type SliceRecord } from '../../model/ledger.ts';
+import {
+  FOREVER,
+  holdsCapacity,
+  type InstanceRecord,
+  isOver,
+  isWanted,
+  type Lease,
+  type SliceRecord,
+} from '../../model/ledger.ts';
 import { cached } from '../../model/records.ts';
 import { whyUnfunded } from './funding.ts';
 import { seatedOf, vacanciesOf } from './seats.ts';
@@ -26,6 +34,9 @@ export function laterStartOf(slice: SliceRecord, now: number): number | undefine
   const at = slice.phase === 'Queued' ? askedStart(slice.spec) : isBooked(slice) ? slice.lease?.startsAt : undefined;
   return at !== undefined && at > now ? at : undefined;
 }
+
+/** Where its charge stops at the latest. A booking that the pool saw only after its end costs nothing. */
+export const chargedUntil = ({ endsAt, begunAt = endsAt }: Lease): number => Math.max(endsAt, begunAt);
 
 /** The instances that are charged for. */
 export const chargedOf = (slice: SliceRecord | undefined): InstanceRecord[] =>

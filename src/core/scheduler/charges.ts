@@ -3,7 +3,7 @@ import { sum } from '../../model/records.ts';
 import { accountKey, accrue, openAccount, refund } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
 import { billed } from '../pool/funding.ts';
-import { chargedOf } from '../pool/slices.ts';
+import { chargedOf, chargedUntil } from '../pool/slices.ts';
 
 /** An instance whose rate changes, as when a part is cut from it, stops and starts again. */
 function without(instances: readonly InstanceRecord[], others: readonly InstanceRecord[]): InstanceRecord[] {
@@ -23,7 +23,7 @@ function chargeAccount(draft: Draft, before: SliceRecord | undefined, after: Sli
   const { halfLifeMs } = state.policy;
   const opened =
     state.accounts.get(accountKey(after.project, after.owner)) ?? openAccount(after.project, after.owner, now);
-  const overdueMs = Math.max(0, now - (before?.lease?.endsAt ?? now));
+  const overdueMs = before?.lease ? Math.max(0, now - chargedUntil(before.lease)) : 0;
   const account = refund(accrue(opened, now, halfLifeMs), rateOf(stopped), overdueMs, halfLifeMs);
 
   const instances = account.instances + started.length - stopped.length;

@@ -102,7 +102,11 @@ function begin(draft: Draft, slice: SliceRecord): SliceRecord {
   if (!lease?.booked) return slice;
   const { startsAt = 0 } = lease;
   if (draft.now >= startsAt || membersOf(slice).some(({ startedAt }) => startedAt !== undefined)) {
-    return { ...slice, lease: { ...lease, booked: undefined }, reason: reason.code === 'booked' ? STARTING : reason };
+    return {
+      ...slice,
+      lease: { ...lease, booked: undefined, begunAt: draft.now },
+      reason: reason.code === 'booked' ? STARTING : reason,
+    };
   }
   if (phase !== 'Ticketed' || lease.withheld) return slice;
   return { ...slice, reason: { code: 'booked', message: `its lease begins at ${formatInstant(startsAt)}` } };

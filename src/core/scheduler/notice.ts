@@ -30,9 +30,11 @@ function inTheWay({ state }: Draft, { at, spare }: Peak): SliceRecord[] {
 
 /** Says whether it cut any lease short. */
 function makeWay(draft: Draft, peak: Peak): boolean {
-  const slices = inTheWay(draft, peak);
+  // A peak may come sooner where it counts instances of an undone attempt, which are about to go by themselves.
+  const at = Math.max(peak.at, draft.now + draft.state.policy.noticeMs);
+  const slices = inTheWay(draft, { ...peak, at });
   for (const slice of slices) {
-    const lease = endingAt(must(slice.lease, 'lease'), peak.at);
+    const lease = endingAt(must(slice.lease, 'lease'), at);
     save(draft, { ...slice, lease: { ...lease, yields: true, ticketedIn: draft.seq } });
   }
   return slices.length > 0;

@@ -4,7 +4,7 @@ import { groupBy, sum } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { accountKey } from '../fair-share/usage.ts';
 import { billed } from '../pool/funding.ts';
-import { chargedOf, isBooked } from '../pool/slices.ts';
+import { chargedOf, chargedUntil, isBooked } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
 
 // An account sums usage. A report must also know when it was run up, and for which resources. That is read
@@ -31,12 +31,12 @@ export const openSpan = ({ at, rate, held = {} }: Account, now: number): Span =>
 
 /** Takes back the time between a lease's end and the cycle that learned of it. */
 function refunds(before: SliceRecord | undefined, after: SliceRecord, now: number): Span[] {
-  if (!before?.lease || before.lease.endsAt >= now) return [];
+  if (!before?.lease || chargedUntil(before.lease) >= now) return [];
   const kept = new Set(chargedOf(after).map(({ serial }) => serial));
   const stopped = chargedOf(before).filter((instance) => !kept.has(instance.serial));
   if (stopped.length === 0) return [];
   const held = stopped.reduce((total, { amounts }) => addTo(total, amounts, -1), {});
-  return [{ from: before.lease.endsAt, to: now, rate: -sum(stopped.map(({ rate }) => rate)), held }];
+  return [{ from: chargedUntil(before.lease), to: now, rate: -sum(stopped.map(({ rate }) => rate)), held }];
 }
 
 export interface Metered {

@@ -41,6 +41,16 @@ describe('a booking', () => {
     expect(refusalOf({ ...from(2), duration: '2h' })).toBeUndefined();
   });
 
+  test('that the pool sees only after its end takes nothing off what its owner has used', () => {
+    const pool = new Pool(topology(1), project('p'));
+    pool.settle(slice('earlier'), slice('booked', from(2)));
+    pool.runUntil(HOUR);
+
+    pool.submit(9 * HOUR);
+
+    expect([pool.status('booked'), pool.state.accounts.get('p/ana').total]).toEqual(['Ended: lease-ended', 3600]);
+  });
+
   test('must lie ahead, and not too far', () => {
     const pool = new Pool(topology(1), policy({ bookAhead: '7d' }), project('p'));
 
