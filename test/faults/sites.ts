@@ -21,7 +21,8 @@ class Machine {
     const real = { ...run, state: 'running', deaf: world.chance(0.2) };
     this.runs.set(`${run.instance}/${run.number}`, real);
     this.checker.started(real);
-    if (world.chance(0.3)) world.after(world.between(0, 20_000), () => this.#exit(real, world.pick([0, 0, 1])));
+    if (world.stormy && world.chance(0.3))
+      world.after(world.between(0, 20_000), () => this.#exit(real, world.pick([0, 0, 1])));
     this.extend(run);
   }
 
