@@ -41,6 +41,8 @@ export interface DocumentItem extends Key, Due, DocumentName, Agreements {
   pool?: string;
   uid: string;
   createdAt: number;
+  /** It came from a backup. */
+  restored?: true;
   /** Of the last change. It goes on rising when the name is used again. */
   generation: number;
   action: 'create' | 'update' | 'delete';

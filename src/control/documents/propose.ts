@@ -134,6 +134,7 @@ async function write(
     uid: services.randomId(),
     createdAt: now + order / 1024,
     consents: undefined,
+    restored: proposal.restored && (true as const),
     ...proposal.restored,
     ...NO_STATUS,
   };

@@ -36,7 +36,7 @@ async function runnerInput(store: Store, item: RunnerItem): Promise<RunnerInput>
 }
 
 async function documentInput(store: Store, item: DocumentItem): Promise<Input> {
-  const { action, uid, generation, createdAt, consents } = item;
+  const { action, uid, generation, createdAt, consents, restored } = item;
   return {
     type: 'document',
     document: await toDocument<PoolKind>(store, item, item.proposed),
@@ -45,6 +45,7 @@ async function documentInput(store: Store, item: DocumentItem): Promise<Input> {
     generation,
     createdAt,
     consents,
+    restored,
   };
 }
 

@@ -23,6 +23,8 @@ export interface DocumentInput<K extends PoolKind = PoolKind> {
   generation: number;
   createdAt: number;
   consents?: Consents;
+  /** It came from a backup. */
+  restored?: true;
 }
 
 /** Without a gate, it opens the queue. Only a restored gate has `since`. */

@@ -57,7 +57,7 @@ function grantAtOnce(draft: Draft, slice: SliceRecord): Reason | undefined {
 }
 
 /** Books or queues a slice that has no grant, or says why not. */
-function accept(draft: Draft, slice: SliceRecord, before?: SliceRecord): Reason | undefined {
+function accept(draft: Draft, slice: SliceRecord, before?: SliceRecord, restored = false): Reason | undefined {
   const isNew = !before || whyUnfunded(before) !== undefined;
   const isNewStart = isNew || slice.spec.startAt !== before.spec.startAt;
   const refusal =
@@ -70,14 +70,16 @@ function accept(draft: Draft, slice: SliceRecord, before?: SliceRecord): Reason 
     return undefined;
   }
   const at = laterStartOf(slice, draft.now);
-  if (at !== undefined) return book(draft, slice, at, standingTurns(draft, false, slice.uid).reservations);
-  if (isNew && draft.state.projects.get(slice.project)?.mode === 'fcfs') return grantAtOnce(draft, slice);
+  // A restored booking was accepted once, and its runners may not be back yet. The pass over the queue books it again.
+  if (at !== undefined && !restored) return book(draft, slice, at, standingTurns(draft, false, slice.uid).reservations);
+  if (at === undefined && isNew && draft.state.projects.get(slice.project)?.mode === 'fcfs')
+    return grantAtOnce(draft, slice);
   save(draft, slice);
   return undefined;
 }
 
-function submit(draft: Draft, slice: SliceRecord): Reason | undefined {
-  const refusal = whyDraining(draft.state, slice.project) ?? accept(draft, slice);
+function submit(draft: Draft, slice: SliceRecord, restored?: boolean): Reason | undefined {
+  const refusal = whyDraining(draft.state, slice.project) ?? accept(draft, slice, undefined, restored);
   if (refusal) reject(draft, slice, refusal);
   return refusal;
 }
@@ -192,7 +194,7 @@ function amend(draft: Draft, before: SliceRecord, { document, consents }: Docume
 
 /** Takes in a new, changed or deleted slice, or says why not. */
 export function takeSlice(draft: Draft, input: DocumentInput<'Slice'>): Reason | undefined {
-  if (input.action === 'create') return submit(draft, newSlice(input));
+  if (input.action === 'create') return submit(draft, newSlice(input), input.restored);
   const known = draft.state.slices.get(input.uid);
   const slice = known && { ...known, generation: input.generation };
   if (input.action === 'update') {
