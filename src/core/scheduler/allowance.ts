@@ -1,10 +1,12 @@
-import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
+import { FOREVER, holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
 import { type Amounts, formatAmounts } from '../../model/quantity.ts';
 import { mapValues } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
 import { vacanciesOf } from '../pool/seats.ts';
+import { isGranted, isReplacing } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
+import { whyNotUnlimited } from './open-ended.ts';
 import { type Drawn, overQuota, quotaOf, quotasIn } from './quota.ts';
 
 /** No project has this name, so all that it asks for comes from the dynamic part. */
@@ -28,6 +30,9 @@ function overDynamicPart(state: PoolState, need: Amounts, drawn: Drawn): Reason 
  * at its limit borrows that much from the dynamic part, until the old instance's room is free.
  */
 export function overAllowance(state: PoolState, slice: SliceRecord, need: Amounts, drawn: Drawn): Reason | undefined {
+  const growsForEver = isGranted(slice) && slice.lease?.endsAt === FOREVER && !isReplacing(slice);
+  const unbacked = growsForEver && whyNotUnlimited(state, slice);
+  if (unbacked) return unbacked;
   const quota = quotaOf(state.projects.get(slice.project));
   const vacated = vacanciesOf(slice)
     .filter(holdsCapacity)

@@ -73,6 +73,16 @@ describe('an open-ended lease', () => {
     expect(pool.running()).toEqual(['service']);
   });
 
+  test('gets none of the instances that it still waits for while it has no quota', () => {
+    const pool = new Pool(topology(4), withQuota(2));
+    pool.settle(service({ count: 2, minCount: 1 }));
+
+    pool.settle(updated(project('p')));
+    expect(pool.hosts('service')).toHaveLength(1);
+    pool.settle(updated(withQuota(4)));
+    expect(pool.hosts('service')).toHaveLength(2);
+  });
+
   test('keeps its host from ever being empty', () => {
     const found = occupancyOf(serving().state, 0, 'h0');
     expect(found).toMatchObject({ leases: 1, openEnded: 1, emptyBy: undefined, holders: [{ until: undefined }] });
