@@ -32,10 +32,10 @@ export function whyUntimely({ state, now }: Draft, slice: SliceRecord, askedAt =
 /** Grants a slice from `at`, if there is room then and no reserved slice is delayed by it. */
 function grantFrom(draft: Draft, slice: SliceRecord, at: number, reservations: Reservations): Outcome {
   const reserved = reservations.binding(slice).flatMap(({ spare }) => [...spare.keys()].map(({ address }) => address));
-  const spares = (hosts: Placement): boolean => {
+  const spares = (sized: SliceRecord, hosts: Placement): boolean => {
     let delayed = 0;
     draft.keepIf(() => {
-      delayed = reservations.delayedBy(slice, () => grant(draft, slice, hosts, at)).length;
+      delayed = reservations.delayedBy(slice, needOf(sized), () => grant(draft, slice, hosts, at)).length;
       return false;
     });
     return delayed === 0;
@@ -44,7 +44,7 @@ function grantFrom(draft: Draft, slice: SliceRecord, at: number, reservations: R
   const placement = asManyAsFit(slice, (sized) => {
     const found = fitFrom(draft, { ...sized, avoid: [...slice.avoid, ...reserved] }, at);
     hasRoom ||= found !== undefined;
-    return found && spares(found) ? found : undefined;
+    return found && spares(sized, found) ? found : undefined;
   });
   if (!placement) return hasRoom ? 'held' : 'no-room';
   grant(draft, slice, placement, at);

@@ -1,14 +1,17 @@
 import type { SliceRecord } from '../../model/ledger.ts';
 import { must } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
+import type { Placement } from '../placement/place.ts';
 import type { Draft } from '../pool/draft.ts';
 import { byAge } from '../pool/queue.ts';
 import { isBestEffort, isGranted } from '../pool/slices.ts';
-import { endIfGranted } from './fit.ts';
+import { endIfGranted, fitNow } from './fit.ts';
 import { fitFrom, holdOf } from './forecast.ts';
 import { bookedPeaks, Future, holdingsOf, isOverdrawn, type Peak } from './future.ts';
 import { endingAt } from './grant.ts';
 import { save } from './lifecycle.ts';
+import { asManyAsFit } from './partial.ts';
+import { Turns } from './turns.ts';
 
 const newestFirst = (a: SliceRecord, b: SliceRecord): number =>
   (b.lease?.grantedAt ?? 0) - (a.lease?.grantedAt ?? 0) || byAge(b, a);
@@ -46,6 +49,17 @@ export function giveNotice(draft: Draft): void {
   while (draft.state.bestEffort.size > 0 && bookedPeaks(draft, false).some((peak) => makeWay(draft, peak)));
 }
 
+const sizeOf = (placement: Placement | undefined): number => [...(placement?.values() ?? [])].flat().length;
+
+/** Hosts for what a running slice lacks, once a notice is over. Where they are `clear`, nobody need be given one. */
+function wayFor(draft: Draft, slice: SliceRecord, at: number): { placement: Placement | undefined; clear: boolean } {
+  const [asIs, cleared] = [false, true].map((yielding) =>
+    asManyAsFit(slice, (sized) => fitFrom(draft, sized, at, yielding)),
+  );
+  const clear = asIs !== undefined && sizeOf(asIs) >= sizeOf(cleared);
+  return { placement: clear ? asIs : cleared, clear };
+}
+
 /**
  * Gives notice on behalf of instances that a running slice lacks, which cannot be booked since they share its lease.
  * Says whether they will have room once the notice is over.
@@ -54,9 +68,8 @@ export function clearWayFor(draft: Draft, slice: SliceRecord): boolean {
   const { state, now } = draft;
   if (state.bestEffort.size === 0 || isBestEffort(slice)) return false;
   const at = now + state.policy.noticeMs;
-  if (fitFrom(draft, slice, at, false)) return true;
-  const placement = fitFrom(draft, slice, at);
-  if (!placement) return false;
+  const { placement, clear } = wayFor(draft, slice, at);
+  if (clear || !placement) return clear;
   const hold = holdOf(slice, placement, endIfGranted(draft, slice, at));
   const peak = Future.over(draft, false, (future) => {
     future.moveTo(at);
@@ -64,4 +77,17 @@ export function clearWayFor(draft: Draft, slice: SliceRecord): boolean {
     return future.peakOn(hold.holdings);
   });
   return makeWay(draft, peak);
+}
+
+/** Whether a best-effort lease is on a host that such instances wait for. No booking keeps its renewals out of their way. */
+export function isInTheWayOfGrowth(draft: Draft, slice: SliceRecord): boolean {
+  const { state, now } = draft;
+  if (!isBestEffort(slice)) return false;
+  const hosts = new Set(holdingsOf(state, slice).map(({ host }) => host));
+  const turns = new Turns(draft, false);
+  return [...state.queue.granted].some((waiting) => {
+    if (!turns.includes(waiting) || fitNow(draft, waiting)) return false;
+    const { placement } = wayFor(draft, waiting, now + state.policy.noticeMs);
+    return [...(placement?.values() ?? [])].flat().some((host) => hosts.has(host));
+  });
 }

@@ -1,6 +1,13 @@
 import { isWithin } from '../../model/kinds/topology.ts';
-import { type InstanceRecord, isWanted, type Lease, type SliceRecord, type Verdict } from '../../model/ledger.ts';
-import { formatInstant, formatTime } from '../../model/quantity.ts';
+import {
+  holdsCapacity,
+  type InstanceRecord,
+  isWanted,
+  type Lease,
+  type SliceRecord,
+  type Verdict,
+} from '../../model/ledger.ts';
+import { type Amounts, formatInstant, formatTime } from '../../model/quantity.ts';
 import { addTo } from '../amounts.ts';
 import type { Draft } from '../pool/draft.ts';
 import { fundedMs } from '../pool/funding.ts';
@@ -11,15 +18,19 @@ import { lifetimeOf } from './fit.ts';
 import { bookedPeaks, holdingsOf, isOverdrawn, type Peak, withHolds } from './future.ts';
 import { endingAt } from './grant.ts';
 import { save } from './lifecycle.ts';
+import { isInTheWayOfGrowth } from './notice.ts';
 import { Order } from './order.ts';
 import { shortOf } from './quota.ts';
 import { standingTurns } from './turns.ts';
+
+const heldBy = ({ instances }: SliceRecord): Amounts =>
+  instances.filter(holdsCapacity).reduce((total, { amounts }) => addTo(total, amounts), {});
 
 /** The first time after its end at which a booking has this lease's room, or its quota. */
 function bookedFrom(draft: Draft, slice: SliceRecord, lease: Lease, asked: number): number {
   const { state } = draft;
   const holdings = holdingsOf(state, slice);
-  const need = holdings.reduce((total, { amounts }) => addTo(total, amounts), {});
+  const need = heldBy(slice);
   const isTaken = (peak: Peak): boolean => {
     const { spare } = withHolds(state, peak, [{ slice, holdings, until: asked }]);
     if (
@@ -39,7 +50,9 @@ function reservedFrom(draft: Draft, slice: SliceRecord, renewed: SliceRecord): n
   const turns = standingTurns(draft, isBestEffort(slice));
   const urgent = new Set(turns.urgent());
   const order = new Order(draft, draft.state.projects.keys());
-  const delayed = turns.reservations.delayedBy(slice, () => draft.put({ type: 'slice', slice: renewed }));
+  const delayed = turns.reservations.delayedBy(slice, heldBy(slice), () =>
+    draft.put({ type: 'slice', slice: renewed }),
+  );
   draft.put({ type: 'slice', slice });
   const ahead = delayed
     .filter((each) => accountOf(each.slice) !== accountOf(slice))
@@ -58,7 +71,10 @@ function stayingOnDrained({ state }: Draft, slice: SliceRecord): InstanceRecord 
 
 /** Moves a lease's end as near to what is asked as its lifetime, its funders, the bookings and the queue allow. */
 export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs: number): Verdict {
-  const until = (end: number): SliceRecord => ({ ...slice, lease: { ...endingAt(lease, end), ticketedIn: draft.seq } });
+  const until = (end: number): SliceRecord => ({
+    ...slice,
+    lease: { ...endingAt(lease, end), yields: end > lease.endsAt ? undefined : lease.yields, ticketedIn: draft.seq },
+  });
   const refuse = (code: string, message: string): Verdict => ({ refusal: { code, message } });
   const { grantedAt, startsAt = grantedAt } = lease;
   // A lifetime that was lowered since the grant stops a lease from growing, and does not cut it.
@@ -80,6 +96,7 @@ export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs
       return refuse('draining', `${drained.host} is being drained, and ${seatOf(drained)} is not moving off it`);
     endsAt = bookedFrom(draft, slice, lease, endsAt);
     if (endsAt <= lease.endsAt) return refuse('booked-up', `${from} booked for another slice`);
+    if (isInTheWayOfGrowth(draft, slice)) return refuse('held-for-reservation', `${from} needed by a guaranteed slice`);
     endsAt = Math.min(endsAt, reservedFrom(draft, slice, until(endsAt)));
     if (endsAt <= lease.endsAt)
       return refuse('held-for-reservation', `${from} reserved for a slice whose turn comes first`);

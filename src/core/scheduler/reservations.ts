@@ -1,5 +1,6 @@
 import type { SliceRecord } from '../../model/ledger.ts';
-import { ensure } from '../../model/records.ts';
+import type { Amounts } from '../../model/quantity.ts';
+import { ensure, mapValues } from '../../model/records.ts';
 import type { Placement } from '../placement/place.ts';
 import type { Draft } from '../pool/draft.ts';
 import { shapeOf } from '../pool/queue.ts';
@@ -8,7 +9,7 @@ import type { PoolState } from '../pool/state.ts';
 import { endIfGranted, fitNow, fitsIdle, mayDraw } from './fit.ts';
 import { foresee, holdOf, type Reservation } from './forecast.ts';
 import type { Hold } from './future.ts';
-import { quotasIn } from './quota.ts';
+import { quotaOf, quotasIn, shortOf } from './quota.ts';
 
 /** After so many vain tries to move reserved slices to other hosts, a cycle leaves them where they are. */
 const MOST_FAILED_MOVES = 8;
@@ -91,11 +92,20 @@ export class Reservations {
     return this.#lanesBinding(slice).flatMap((lane) => lane.reservations);
   }
 
-  /** Those of them that a change to the draft, made by `change`, delays. */
-  delayedBy(slice: SliceRecord, change: () => void): Reservation[] {
-    const lanes = this.#lanesBinding(slice).filter((lane) => lane.reservations.length > 0);
+  /**
+   * Those that are delayed where `change` gives a slice `need` in the draft. Other lanes count where they lose
+   * something that the slice's quota does not name.
+   */
+  delayedBy(slice: SliceRecord, need: Amounts, change: () => void): Reservation[] {
+    const { state } = this.draft;
+    const quota = quotaOf(state.projects.get(slice.project));
+    const shared = mapValues(need, (amount, resource) => (quota[resource] === undefined ? amount : 0));
+    const binding = this.#lanesBinding(slice);
+    const binds = (lane: Lane, { drawn }: Reservation): boolean =>
+      binding.includes(lane) || shortOf(state, slice.project, shared, drawn) !== undefined;
+    const lanes = [...this.#lanes.values()].filter((lane) => lane.reservations.some((each) => binds(lane, each)));
     change();
-    return lanes.flatMap((lane) => lane.delayedBy());
+    return lanes.flatMap((lane) => lane.delayedBy().filter((each) => binds(lane, each)));
   }
 
   /** A quota is a promise, so a slice within one answers to its own lane alone. */

@@ -1,7 +1,6 @@
 import type { SliceRecord } from '../../model/ledger.ts';
 import { must } from '../../model/records.ts';
 import type { Draft } from '../pool/draft.ts';
-import { isToppingUp } from '../pool/partial.ts';
 import { shapeOf } from '../pool/queue.ts';
 import { isBestEffort, isReplacing, laterStartOf } from '../pool/slices.ts';
 import { noteTurn } from './age.ts';
@@ -57,15 +56,17 @@ class Pass {
     }
   }
 
-  /** Finds room again for bookings that lost theirs, or have grown. They were accepted, so only what is beyond a minimum yields to reservations. */
+  /** Finds room again for bookings that lost theirs, or have grown. Only what they had been granted goes before reservations. */
   rebook(): void {
     const { draft } = this;
     for (const { byAge } of [...draft.state.queue.lines]) {
       const front = byAge.front();
       const at = front && laterStartOf(front, draft.now);
       if (at === undefined) continue;
-      const again = (slice: SliceRecord): unknown =>
-        book(draft, slice, at, isToppingUp(slice) ? standingTurns(draft, false).reservations : new Reservations(draft));
+      const again = (slice: SliceRecord): unknown => {
+        const isOwed = slice.phase === 'Queued' || isReplacing(slice);
+        return book(draft, slice, at, isOwed ? new Reservations(draft) : standingTurns(draft, false).reservations);
+      };
       for (const slice of [...byAge]) if (!this.#try(slice, again)) return;
     }
   }

@@ -82,6 +82,53 @@ describe('a booking', () => {
     ]);
   });
 
+  test('does not grow into reserved room', () => {
+    const pool = new Pool(topology(3), project('p'));
+    pool.settle(slice('first', { cpu: 2 }), slice('large', { cpu: 2, owner: 'bo' }));
+    pool.settle(slice('wedge', from(1)));
+
+    pool.settle(updated(slice('wedge', { count: 3, ...from(1) })));
+
+    expect(pool.runUntil(HOUR).running()).toEqual(['large', 'wedge']);
+  });
+
+  test('within a quota leaves reserved what that quota does not name, and so does a renewal', () => {
+    const lab = topology(4);
+    lab.document.spec.hosts[0].resources.gpu = 1;
+    const pool = new Pool(lab, project('p'), project('s', { mode: 'static', quota: { cpu: 2 } }));
+    const gpu = { resources: { cpu: 1, gpu: 1 } };
+    pool.settle(slice('first', { project: 's', ...gpu }));
+    pool.submit(MINUTE, slice('waits', gpu));
+    pool.rank();
+
+    expect(pool.take(renew('first', DAY)).refusal?.code).toBe('held-for-reservation');
+    expect(pool.take(slice('next', { project: 's', ...gpu, ...from(1) })).refusal?.code).toBe('held-for-reservation');
+    expect(pool.take(slice('own', { project: 's', cpu: 2, ...from(1) })).refusal).toBeUndefined();
+  });
+
+  test('made again and again, seconds ahead, keeps nobody from starting', () => {
+    const pool = new Pool(topology(1), project('p'));
+    pool.settle(slice('first', { duration: '1m' }));
+    pool.settle(...slices('waits', 3, { owner: 'bo', duration: '1m' }));
+
+    for (let now = 0; now < 5 * MINUTE; now += 10_000) {
+      pool.runUntil(now).submit(now, slice(`b${now}`, { duration: '1m', startAt: formatInstant(now + 10_000) }));
+    }
+
+    expect([0, 1, 2].map((i) => pool.slices[`waits${i}`].reached.Running / MINUTE)).toEqual([1, 2, 3]);
+  });
+
+  test('that is restored before its runner is back waits for it', () => {
+    const pool = new Pool(topology(1), project('p'));
+    pool.take(pool.runner({ retired: true }));
+
+    pool.take({ ...slice('kept', from(2)), restored: true }, slice('new', from(4)));
+    expect([pool.status('kept'), pool.status('new')]).toEqual(['Queued: booked-up', 'Rejected: booked-up']);
+
+    pool.settle(pool.runner());
+    expect([pool.status('kept'), pool.slices.kept.lease.startsAt]).toEqual(['Ticketed: booked', 2 * HOUR]);
+  });
+
   test('stops a renewal where it begins, and frees its time when it is called off', () => {
     const pool = new Pool(topology(1), project('p'));
     const booked = slice('booked', from(2));
@@ -163,6 +210,33 @@ describe('best effort', () => {
     pool.settle(updated(slice('firm', { count: 3 })));
 
     expect([pool.runUntil(MINUTE).running(), pool.hosts('firm').length]).toEqual([['firm'], 3]);
+  });
+
+  test.for(['9h', '40s'])('of %s cannot renew its way past a slice that grows', (duration) => {
+    const pool = new Pool(topology(2), project('p'));
+    pool.settle(slice('firm'), slice('spare', { ...spare, duration, owner: 'bo' }));
+    pool.settle(updated(slice('firm', { count: 2 })));
+
+    expect(pool.at(30_000).settle(renew('spare', 50_000)).refusal?.code).toBe('held-for-reservation');
+    expect(pool.runUntil(MINUTE).hosts('firm')).toHaveLength(2);
+  });
+
+  test('no longer yields once it is renewed past a booking that was called off', () => {
+    const pool = new Pool(topology(1), project('p'));
+    pool.settle(slice('spare', spare));
+    pool.settle(slice('booked', from(5)));
+    pool.settle(deleted(slice('booked')));
+
+    expect([pool.settle(renew('spare', DAY)), pool.status('spare')]).toEqual([{ endsAt: DAY }, 'Running: running']);
+  });
+
+  test('yields all that a slice with minCount lacks after one notice', () => {
+    const pool = new Pool(topology(5), project('p'));
+    pool.settle(...slices('spare', 4, spare));
+
+    pool.settle(slice('firm', { count: 4, minCount: 1 }));
+
+    expect([pool.runUntil(MINUTE).hosts('firm').length, pool.running()]).toEqual([4, ['firm', 'spare0']]);
   });
 });
 
