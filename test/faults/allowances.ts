@@ -66,7 +66,7 @@ export class AllowanceChecker {
   #take({ type, project = '', gate, name, spec }) {
     if (type === 'gate') this.gates[gate ? 'set' : 'delete'](project, gate);
     if (type === 'policy') this.#ratio = spec.overcommit?.cpu ?? 1;
-    if (type === 'project' && spec.quota) this.#quotas[name] = spec.quota.cpu;
+    if (type === 'project' && spec?.quota) this.#quotas[name] = spec.quota.cpu;
     if (type === 'project') this.mostFor[name] ??= 0;
     if (type === 'topology') {
       const sizes = spec.zones.flatMap((zone) =>

@@ -454,7 +454,7 @@ function describeChange({ type, slice, id, runner, name, spec, address, cordon, 
   if (type === 'gate') return `queue of ${project ?? 'the pool'} ${gate?.state ?? 'open'}`;
   if (type === 'policy') return `policy, overcommit ${spec.overcommit?.cpu ?? 1}`;
   if (type === 'cordon') return `${address} ${cordon ? 'cordoned' : 'uncordoned'}`;
-  if (type === 'project') return `project ${name}, quota ${spec.quota?.cpu}`;
+  if (type === 'project') return `project ${name}, quota ${spec?.quota?.cpu}`;
   if (type === 'topology')
     return `topology ${spec.zones.map((zone) => `${zone.name}[${zone.hosts.map((host) => host.resources.cpu)}]`).join(' ')}`;
   if (type === 'runner' && !runner) return `runner ${short(id)} deleted`;
