@@ -19,6 +19,8 @@ test('a ticket passes from ana to bo to cy, who has no token, and what bo overse
   await lab.apply(topology(zone('real', 'process', 1, 8)), project('physics'), image, lent);
   const [root] = (await lab.reach('lent', 'Ticketed')).tickets;
   await expect(lab.client.redeem(root)).rejects.toMatchObject({ code: 'proof-required' });
+  const handedOver = lab.client.leases.handOver('lent', 'bo', { project: 'physics' });
+  await expect(handedOver).rejects.toMatchObject({ code: 'delegated' });
 
   const bo = (await holder('split - --key ana.key --to bo.pub --resources cpu=4', root)).stdout;
   const cy = (await holder('split - --key bo.key --to cy.pub --resources cpu=3 --duration 2m', bo)).stdout;

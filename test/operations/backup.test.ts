@@ -31,6 +31,10 @@ describe('a backup', async () => {
   await old.apply(slice('running'));
   await old.reach('running', 'Running');
   await old.submit([slice('huge', { cpu: 9 })]);
+  const booked = slice('booked', { project: 'biology' });
+  booked.spec.startAt = new Date(Date.now() + 86_400_000).toISOString();
+  await old.apply(booked);
+  await old.run(['queue', 'pause', '--project', 'biology']);
   const [kept, revoked] = await Promise.all(
     ['ana', 'bo'].map((user) => old.client.createToken({ project: 'physics', user })),
   );
@@ -59,7 +63,7 @@ describe('a backup', async () => {
     await lab.up();
     expect((await lab.run(['restore', file, '--json'])).json).toEqual({
       records: made.json.records,
-      queued: 1,
+      queued: 2,
       rejected: [],
     });
 
@@ -71,6 +75,9 @@ describe('a backup', async () => {
     expect(await lab.status('done')).toEqual(ended);
     expect((await lab.status('huge')).phase).toBe('Rejected');
     await lab.reach('running', 'Running');
+    await lab.run(['queue', 'resume', '--project', 'biology']);
+    const again = await lab.client.wait('booked', 'Ticketed', 30_000, { project: 'biology' });
+    expect(again.slice.status.startsAt).toBe(booked.spec.startAt);
     expect(await lab.clientFor(kept.token).whoami()).toMatchObject({ user: 'ana' });
     await expect(lab.clientFor(revoked.token).whoami()).rejects.toMatchObject({ code: 'token-revoked' });
 

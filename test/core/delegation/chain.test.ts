@@ -90,6 +90,9 @@ test.each([
   [{ launch: 'auto' }, 'needs launch: manual'],
   [{ class: 'best-effort' }, 'best-effort'],
   [{ groups: { pair: { count: 2, active: 1 } } }, 'roles'],
+  [{ groups: { some: { count: 2, minCount: 1 } } }, 'minCount'],
+  [{ duration: 'unlimited' }, 'no end'],
+  [{ funding: { p: '50%', q: '50%' } }, 'funding'],
   [{ holder: { name: 'ana', key: person('ana').key } }, 'private key'],
 ])('a slice with a holder refuses %j', (changes, message) => {
   expect(sliceSpec.safeParse({ ...heldSlice().document.spec, ...changes }).error.issues[0].message).toContain(message);
