@@ -17,6 +17,7 @@ export const LIMITS = {
   zoneDepth: 16,
   linksPerPool: 10_000,
   agentsPerPool: 100,
+  /** Each doubles the caps that a host may need. */
   agentsPerHost: 5,
   resourceNames: 16,
   labels: 64,

@@ -7,9 +7,6 @@ import { addTo } from '../amounts.ts';
 // A host is divided into parts, each open to some projects, and a rest that is open to all. Placement and a
 // runner's admission both read it from here, so they cannot disagree.
 
-/** Each doubles the caps that a host may need. */
-export const MOST_PARTS = 6;
-
 export interface Part {
   /** A fraction of the host, or amounts. */
   size: number | Amounts;

@@ -1,5 +1,4 @@
 import type { Delegated, Link, PartRecord, PartRequest, Start } from '../../model/delegation.ts';
-import { driversOf } from '../../model/kinds/image.ts';
 import type { SliceSpec } from '../../model/kinds/slice.ts';
 import {
   holdsCapacity,
@@ -22,8 +21,9 @@ import { ratesOf } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isGranted } from '../pool/slices.ts';
 import { endingAt, sendTickets } from './grant.ts';
-import { launchesOf, undeclared } from './launches.ts';
+import { launchesOf, undeclared, whyNoDriver } from './launches.ts';
 import { end, enter, save } from './lifecycle.ts';
+import { bookedFrom } from './renewal.ts';
 
 // A redeemed part is a slice of its own in the ledger, with the project and owner of the one that it came from and
 // room taken out of that one. So it is ticketed, charged, refused and ended like any other. It has no document:
@@ -78,13 +78,7 @@ function whyNotStarted(draft: Draft, slice: SliceRecord, part: SliceRecord, star
   const [unknown] = undeclared(part.spec, draft.images);
   const image = draft.images.get(start.image ?? '');
   if (unknown || !image) return { code: 'unknown-name', message: unknown?.message ?? 'parameters need an image' };
-  const stranded = part.instances.find(({ driver }) => !driversOf(image).includes(driver));
-  return (
-    stranded && {
-      code: 'no-driver',
-      message: `the image has no entry for ${stranded.driver}, the driver of ${stranded.host}`,
-    }
-  );
+  return whyNoDriver(part.instances, part.spec, draft.images);
 }
 
 function newPart(draft: Draft, slice: SliceRecord, lease: Lease, command: RedeemPart): SliceRecord {
@@ -160,10 +154,14 @@ function confine(draft: Draft, slice: SliceRecord, uid: string): void {
 function takeBack(draft: Draft, slice: SliceRecord, was: PartRecord, part: SliceRecord): SliceRecord {
   const isRefusedWhole =
     part.reason.code === 'part-refused' &&
+    draft.now < was.endsAt &&
     was.instances.every(holdsCapacity) &&
     part.instances.every((instance) => !holdsCapacity(instance) && instance.startedAt === undefined);
   const instances = isRefusedWhole && shifted(slice, was.instances, 1);
   if (!instances) return slice;
+  // The slice may outlast the part, whose room was open to bookings from its own end.
+  const { endsAt } = must(slice.lease, 'lease');
+  if (bookedFrom(draft, { ...part, instances: was.instances }, was.endsAt, endsAt) < endsAt) return slice;
   const delegated = must(slice.delegated, 'parts');
   const draws = delegated.draws.filter(({ id }) => id !== leaseIdOf(was.id));
   return { ...slice, instances: rated(draft, instances), delegated: { ...delegated, draws } };

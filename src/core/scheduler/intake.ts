@@ -1,4 +1,3 @@
-import { driversOf } from '../../model/kinds/image.ts';
 import { countOf, type GroupSpec, partsOf, type SliceSpec } from '../../model/kinds/slice.ts';
 import { FOREVER, isWanted, type SliceRecord } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
@@ -14,7 +13,7 @@ import { Causes, SUBMITTED } from './causes.ts';
 import { durationOf, whyBarred, whyNever } from './fit.ts';
 import { whyDraining, whyPaused } from './gates.ts';
 import type { DocumentInput } from './inputs.ts';
-import { launchesOf, undeclared } from './launches.ts';
+import { launchesOf, undeclared, whyNoDriver } from './launches.ts';
 import { drop, end, RUNNING, reject, save, whyLeaseEnded } from './lifecycle.ts';
 import { whyNotUnlimited } from './open-ended.ts';
 import { standingTurns } from './turns.ts';
@@ -109,16 +108,7 @@ function whyFixed(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | u
     const instead = field === 'duration' ? 'use renew' : 'delete the slice and apply it again';
     return { code: 'fixed-by-grant', message: `${field} cannot change once a slice is granted; ${instead}` };
   }
-  const stranded = slice.instances.filter(isWanted).find(({ group, driver }) => {
-    const image = draft.images.get(own(spec.groups, group)?.image ?? '');
-    return image && !driversOf(image).includes(driver);
-  });
-  return (
-    stranded && {
-      code: 'no-driver',
-      message: `the image has no entry for ${stranded.driver}, the driver of ${stranded.host}`,
-    }
-  );
+  return whyNoDriver(slice.instances.filter(isWanted), spec, draft.images);
 }
 
 const grows = (slice: SliceRecord, spec: SliceSpec): boolean =>

@@ -1,6 +1,7 @@
-import type { ImageSpec } from '../../model/kinds/image.ts';
+import { driversOf, type ImageSpec } from '../../model/kinds/image.ts';
 import type { SliceSpec } from '../../model/kinds/slice.ts';
-import { listChoices, type Problem } from '../../model/problems.ts';
+import type { InstanceRecord } from '../../model/ledger.ts';
+import { listChoices, type Problem, type Reason } from '../../model/problems.ts';
 import { own } from '../../model/records.ts';
 import type { Launch } from '../../model/tickets.ts';
 
@@ -20,6 +21,19 @@ export function undeclared(spec: SliceSpec, images: Images): Problem[] {
         message: `image ${name} has no parameter ${parameter} (${listChoices(Object.keys(image.parameters ?? {}))})`,
       }));
   });
+}
+
+/** Why instances that have their hosts already cannot run the images of `spec`. */
+export function whyNoDriver(instances: readonly InstanceRecord[], spec: SliceSpec, images: Images): Reason | undefined {
+  const stranded = instances.find(({ group, driver }) => {
+    const image = images.get(own(spec.groups, group)?.image ?? '');
+    return image && !driversOf(image).includes(driver);
+  });
+  if (!stranded) return undefined;
+  return {
+    code: 'no-driver',
+    message: `the image has no entry for ${stranded.driver}, the driver of ${stranded.host}`,
+  };
 }
 
 /** What each group with an image will run. */

@@ -26,8 +26,8 @@ import { standingTurns } from './turns.ts';
 const heldBy = ({ instances }: SliceRecord): Amounts =>
   instances.filter(holdsCapacity).reduce((total, { amounts }) => addTo(total, amounts), {});
 
-/** The first time after its end at which a booking has this lease's room, or its quota. */
-function bookedFrom(draft: Draft, slice: SliceRecord, lease: Lease, asked: number): number {
+/** The first time from `endsAt` on at which a booking has the room that a slice holds, or its quota. Otherwise `asked`. */
+export function bookedFrom(draft: Draft, slice: SliceRecord, endsAt: number, asked: number): number {
   const { state } = draft;
   const holdings = holdingsOf(state, slice);
   const need = heldBy(slice);
@@ -42,7 +42,7 @@ function bookedFrom(draft: Draft, slice: SliceRecord, lease: Lease, asked: numbe
     return !isBestEffort(slice) && shortOf(state, slice.project, need, peak.drawn) !== undefined;
   };
   const peaks = bookedPeaks(draft, !isBestEffort(slice), asked);
-  return peaks.find((peak) => peak.at >= lease.endsAt && isTaken(peak))?.at ?? asked;
+  return peaks.find((peak) => peak.at >= endsAt && isTaken(peak))?.at ?? asked;
 }
 
 /** The first time from which another user's slice, whose turn comes first, has this lease's room reserved. */
@@ -94,7 +94,7 @@ export function renew(draft: Draft, slice: SliceRecord, lease: Lease, durationMs
     const drained = stayingOnDrained(draft, slice);
     if (drained)
       return refuse('draining', `${drained.host} is being drained, and ${seatOf(drained)} is not moving off it`);
-    endsAt = bookedFrom(draft, slice, lease, endsAt);
+    endsAt = bookedFrom(draft, slice, lease.endsAt, endsAt);
     if (endsAt <= lease.endsAt) return refuse('booked-up', `${from} booked for another slice`);
     if (isInTheWayOfGrowth(draft, slice)) return refuse('held-for-reservation', `${from} needed by a guaranteed slice`);
     endsAt = Math.min(endsAt, reservedFrom(draft, slice, until(endsAt)));

@@ -4,7 +4,7 @@ import { thumbprintOf } from '../../../src/core/delegation/keys.ts';
 import { PoolState } from '../../../src/core/pool/state.ts';
 import { statusOf } from '../../../src/core/tickets/status.ts';
 import { isWanted } from '../../../src/model/ledger.ts';
-import { HOUR, MINUTE } from '../../../src/model/quantity.ts';
+import { formatInstant, HOUR, MINUTE } from '../../../src/model/quantity.ts';
 import { sum } from '../../../src/model/records.ts';
 import { deleted, redeem, renew, slice, updated } from '../scheduler/pool.ts';
 import { give, heldSlice, Lender, linksOf, person } from './holders.ts';
@@ -67,6 +67,19 @@ test('a part that its site refuses keeps its room, and can be redeemed again', a
   expect([pool.status('s'), pool.slices.waiting.phase]).toEqual(['Ticketed: delegated', 'Queued']);
   expect(await pool.redeem(part)).toBeUndefined();
   expect([pool.parts(), pool.freeCpus()]).toEqual([['bo Running'], [0]]);
+});
+
+test.for([0, 11])('a part that is refused at minute %i leaves a booking its room', async (minute) => {
+  const pool = new Lender();
+  const part = await give(pool.root(), 'bo', { cpu: 6, endsAt: 10 * MINUTE });
+  pool.take(await pool.command(part));
+  expect(pool.take(slice('booked', { cpu: 6, startAt: formatInstant(10 * MINUTE) })).refusal).toBeUndefined();
+
+  pool.at(minute * MINUTE).take(pool.runner());
+  pool.settle(pool.report((_, uid) => uid === 's-1' && { state: 'refused' }));
+
+  expect([pool.runUntil(11 * MINUTE).status('booked'), pool.freeCpus()]).toEqual(['Running: running', [0]]);
+  expect(pool.slices.s.reason.message).toContain('2 cpu held for others');
 });
 
 test('a renewal lengthens no part, and shortens all', async () => {
