@@ -5,7 +5,7 @@ import { listOffers } from '../src/core/offers/offers.ts';
 import { probeOf } from '../src/core/offers/view.ts';
 import { type Context, Draft } from '../src/core/pool/draft.ts';
 import { PoolState } from '../src/core/pool/state.ts';
-import { grant } from '../src/core/scheduler/grant.ts';
+import { grant } from '../src/core/scheduler/leases/grant.ts';
 import type { Lend } from '../src/model/kinds/agents.ts';
 import { MINUTE } from '../src/model/quantity.ts';
 

@@ -1,7 +1,7 @@
 import { PoolState } from '../src/core/pool/state.ts';
 import { runCycle } from '../src/core/scheduler/cycle.ts';
 import type { Input } from '../src/core/scheduler/inputs.ts';
-import { listQueue } from '../src/core/scheduler/listing.ts';
+import { listQueue } from '../src/core/scheduler/queue/listing.ts';
 import { must } from '../src/model/records.ts';
 
 // Times listing and draining a long queue, beside the work of replaying it. docs/operating.md has the figures.

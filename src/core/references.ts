@@ -9,8 +9,8 @@ import { type Amounts, formatAmount, isSize } from '../model/quantity.ts';
 import { ensure, own } from '../model/records.ts';
 import { addTo } from './amounts.ts';
 import { unknownPlaces, unknownZone } from './placement/demand.ts';
-import { undeclared } from './scheduler/launches.ts';
-import { quotaOf } from './scheduler/quota.ts';
+import { undeclared } from './scheduler/leases/launches.ts';
+import { quotaOf } from './scheduler/room/quota.ts';
 import { ZoneTree } from './zones/tree.ts';
 
 /** What documents may refer to: those stored, and those that arrive with them. */

@@ -36,12 +36,12 @@ export const MUTANTS = [
   },
   {
     danger: 'A runner redeemed, and its report was lost',
-    file: 'src/core/scheduler/deadlines.ts',
+    file: 'src/core/scheduler/leases/deadlines.ts',
     change: ['(sightings.get(runner)?.fetched ?? 0) < sentIn', 'true'],
   },
   {
     danger: "A silent runner's hosts are freed",
-    file: 'src/core/scheduler/runners.ts',
+    file: 'src/core/scheduler/sites/runners.ts',
     change: ["giveUp(draft, slice, id, 'Lost')", "giveUp(draft, slice, id, 'Ended')"],
   },
   {
@@ -51,7 +51,7 @@ export const MUTANTS = [
   },
   {
     danger: 'A draining queue takes a slice',
-    file: 'src/core/scheduler/intake.ts',
+    file: 'src/core/scheduler/leases/intake.ts',
     change: ['const refusal = whyDraining(draft.state, slice.project) ?? ', 'const refusal = '],
   },
   {
@@ -66,7 +66,7 @@ export const MUTANTS = [
   },
   {
     danger: 'A slice is not scaled down',
-    file: 'src/core/scheduler/intake.ts',
+    file: 'src/core/scheduler/leases/intake.ts',
     change: ['surplus.has(instance)', 'false'],
   },
   {
@@ -76,7 +76,7 @@ export const MUTANTS = [
   },
   {
     danger: 'A lease is charged past its end',
-    file: 'src/core/scheduler/charges.ts',
+    file: 'src/core/scheduler/leases/charges.ts',
     change: ['rateOf(stopped), overdueMs', 'rateOf(stopped), 0'],
   },
   {
@@ -101,7 +101,7 @@ export const MUTANTS = [
   },
   {
     danger: 'A lease runs into a booking',
-    file: 'src/core/scheduler/fit.ts',
+    file: 'src/core/scheduler/room/fit.ts',
     change: ['[...booked, ...reserved]', 'reserved'],
   },
   {

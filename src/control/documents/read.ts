@@ -1,4 +1,4 @@
-import { SUBMITTED } from '../../core/scheduler/causes.ts';
+import { SUBMITTED } from '../../core/scheduler/queue/causes.ts';
 import type { ApiResponse, DocumentStatus, Page, SliceStatus, Stored } from '../../model/api.ts';
 import { type Kind, kindEntry } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';

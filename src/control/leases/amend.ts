@@ -1,4 +1,4 @@
-import { ALREADY_OVER } from '../../core/scheduler/intake.ts';
+import { ALREADY_OVER } from '../../core/scheduler/leases/intake.ts';
 import { type ApiResponse, isUnsettled } from '../../model/api.ts';
 import type { SliceSpec } from '../../model/kinds/slice.ts';
 import { type Call, Denied, okUnless } from '../api/call.ts';

@@ -1,6 +1,6 @@
 import { rootOf } from '../../core/delegation/chain.ts';
-import { causeOf } from '../../core/scheduler/explain.ts';
 import type { Command } from '../../core/scheduler/inputs.ts';
+import { causeOf } from '../../core/scheduler/queue/explain.ts';
 import { formatEnd } from '../../core/tickets/status.ts';
 import { whyExpired, whyNotFor } from '../../core/tickets/validity.ts';
 import type { ApiResponse, Explanation } from '../../model/api.ts';

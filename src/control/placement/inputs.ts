@@ -1,5 +1,5 @@
-import { runnersInDoubt, type Sighting } from '../../core/scheduler/deadlines.ts';
 import type { Command, Input, PoolKind, RunnerInput } from '../../core/scheduler/inputs.ts';
+import { runnersInDoubt, type Sighting } from '../../core/scheduler/leases/deadlines.ts';
 import type { InputRef } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
 import { type DocumentItem, isPending, toDocument } from '../documents/items.ts';

@@ -1,4 +1,4 @@
-import { nextLookAt, silentAfterMs } from '../../core/scheduler/runners.ts';
+import { nextLookAt, silentAfterMs } from '../../core/scheduler/sites/runners.ts';
 import { findKind, kindEntry } from '../../model/documents.ts';
 import type { Change, Receipt } from '../../model/ledger.ts';
 import { type DocumentItem, documentKey } from '../documents/items.ts';

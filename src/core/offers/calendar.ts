@@ -14,7 +14,7 @@ import { hasLabels } from '../placement/demand.ts';
 import { type Context, Draft } from '../pool/draft.ts';
 import { freeAt, isBooked, isGranted } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
-import { Future, holdingsOf } from '../scheduler/future.ts';
+import { Future, holdingsOf } from '../scheduler/room/future.ts';
 import type { Host } from '../zones/tree.ts';
 import { firstFit } from './first-fit.ts';
 import { allowanceLeft, capacityFor, figuresOf, freeOn, hostsInView, instantOf, leastOf, type Viewer } from './view.ts';

@@ -3,11 +3,13 @@ import type { Calendar, CalendarQuery } from '../../model/offers.ts';
 import type { Reason } from '../../model/problems.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import type { Draft } from '../pool/draft.ts';
-import { book, whyUntimely } from '../scheduler/booking.ts';
-import { endIfGranted, whyBarred, whyNever, whyWaiting } from '../scheduler/fit.ts';
-import { firstRoomFrom } from '../scheduler/forecast.ts';
-import { whyDraining } from '../scheduler/gates.ts';
-import { standingTurns } from '../scheduler/turns.ts';
+import { book, whyUntimely } from '../scheduler/leases/booking.ts';
+import { endIfGranted, whyBarred } from '../scheduler/leases/terms.ts';
+import { whyDraining } from '../scheduler/queue/gates.ts';
+import { standingTurns } from '../scheduler/queue/turns.ts';
+import { whyNever } from '../scheduler/room/fit.ts';
+import { firstRoomFrom } from '../scheduler/room/forecast.ts';
+import { whyWaiting } from '../scheduler/room/waiting.ts';
 import { probeOf, type Viewer } from './view.ts';
 
 /** Why a booking from `at` would be refused. It is tried for real, and undone. */

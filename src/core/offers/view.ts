@@ -7,8 +7,8 @@ import { hasLabels } from '../placement/demand.ts';
 import { cordonOver } from '../pool/cordons.ts';
 import type { Draft } from '../pool/draft.ts';
 import type { PoolState } from '../pool/state.ts';
-import { newSlice } from '../scheduler/intake.ts';
-import { allowanceOf, type Drawn, quotasIn } from '../scheduler/quota.ts';
+import { newSlice } from '../scheduler/leases/intake.ts';
+import { allowanceOf, type Drawn, quotasIn } from '../scheduler/room/quota.ts';
 import type { Host } from '../zones/tree.ts';
 
 // A pool as one project sees it, for offers and the calendar.

@@ -3,16 +3,16 @@ import { accountKey, openAccount } from '../fair-share/usage.ts';
 import type { Draft } from '../pool/draft.ts';
 import { isGranted } from '../pool/slices.ts';
 import { withImport } from '../usage/past.ts';
-import { cordon, uncordon } from './cordons.ts';
-import { redeemPart } from './delegation.ts';
-import { takeGate } from './gates.ts';
-import { sendTickets } from './grant.ts';
 import type { Command } from './inputs.ts';
-import { ALREADY_OVER } from './intake.ts';
-import { join, removeJoined } from './joining.ts';
-import { save } from './lifecycle.ts';
-import { renew } from './renewal.ts';
-import { repair } from './repair.ts';
+import { redeemPart } from './leases/delegation.ts';
+import { sendTickets } from './leases/grant.ts';
+import { ALREADY_OVER } from './leases/intake.ts';
+import { save } from './leases/lifecycle.ts';
+import { renew } from './leases/renewal.ts';
+import { takeGate } from './queue/gates.ts';
+import { cordon, uncordon } from './sites/cordons.ts';
+import { join, removeJoined } from './sites/joining.ts';
+import { repair } from './sites/repair.ts';
 
 function redeem(draft: Draft, slice: SliceRecord, lease: Lease, attempt: number): Verdict {
   if (slice.spec.holder) {

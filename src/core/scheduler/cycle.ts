@@ -4,18 +4,18 @@ import type { Reason } from '../../model/problems.ts';
 import { messageOf } from '../../model/records.ts';
 import { type Context, Draft } from '../pool/draft.ts';
 import type { PoolState } from '../pool/state.ts';
-import { noteReasons } from './causes.ts';
 import { takeCommand } from './commands.ts';
-import { DEADLINES_PER_CYCLE, type Sighting, takeDeadline } from './deadlines.ts';
-import { alignParts } from './delegation.ts';
-import { rejectDrained } from './drain.ts';
 import type { DocumentInput, Input } from './inputs.ts';
-import { takeSlice } from './intake.ts';
-import { end, save } from './lifecycle.ts';
-import { giveNotice } from './notice.ts';
-import { takeRunner } from './runners.ts';
-import { schedule } from './schedule.ts';
-import { takeProject, takeTopology } from './setup.ts';
+import { DEADLINES_PER_CYCLE, type Sighting, takeDeadline } from './leases/deadlines.ts';
+import { alignParts } from './leases/delegation.ts';
+import { takeSlice } from './leases/intake.ts';
+import { end, save } from './leases/lifecycle.ts';
+import { giveNotice } from './leases/notice.ts';
+import { noteReasons } from './queue/causes.ts';
+import { rejectDrained } from './queue/drain.ts';
+import { schedule } from './queue/schedule.ts';
+import { takeRunner } from './sites/runners.ts';
+import { takeProject, takeTopology } from './sites/setup.ts';
 
 /** About 3 MB before compression, or 1,000 slices. The last step may pass it by one slice. */
 const WEIGHT_PER_CYCLE = 30_000;

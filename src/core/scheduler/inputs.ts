@@ -9,7 +9,7 @@ import type { Cordon, Gate } from '../../model/ledger.ts';
 import type { Report } from '../../model/runners.ts';
 import type { SitePolicy } from '../../model/site-policy.ts';
 import type { ImportRequest } from '../../model/usage.ts';
-import type { RedeemPart } from './delegation.ts';
+import type { RedeemPart } from './leases/delegation.ts';
 
 // What a cycle takes in.
 

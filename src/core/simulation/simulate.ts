@@ -6,7 +6,7 @@ import { DAY, parseAmounts } from '../../model/quantity.ts';
 import { ensure, must, sum } from '../../model/records.ts';
 import type { PoolState } from '../pool/state.ts';
 import type { DocumentInput, PoolKind } from '../scheduler/inputs.ts';
-import { quotaOf } from '../scheduler/quota.ts';
+import { quotaOf } from '../scheduler/room/quota.ts';
 import { projectName } from './setup.ts';
 import type { Entry, Job, Outcome, PoolFacts, Run, Skipped } from './trace.ts';
 import { creation, VirtualPool } from './virtual-pool.ts';

@@ -7,7 +7,7 @@ import { type Context, Draft } from '../pool/draft.ts';
 import { PoolState } from '../pool/state.ts';
 import { runCycle } from '../scheduler/cycle.ts';
 import type { DocumentInput, Input, PoolKind, RunnerInput } from '../scheduler/inputs.ts';
-import { takeReport } from '../scheduler/reports.ts';
+import { takeReport } from '../scheduler/leases/reports.ts';
 
 const RUNNER = 'simulation';
 

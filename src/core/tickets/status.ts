@@ -8,7 +8,7 @@ import { isEmpty } from '../delegation/remainder.ts';
 import { consentOf, fundersOf } from '../pool/funding.ts';
 import { grantedOf, isPartial } from '../pool/partial.ts';
 import { membersOf } from '../pool/slices.ts';
-import { isReady } from '../scheduler/roles.ts';
+import { isReady } from '../scheduler/leases/roles.ts';
 
 const instant = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : formatInstant(ms));
 

@@ -8,7 +8,7 @@ import type { ShareTree } from '../fair-share/share-tree.ts';
 import { type ShareView, shareTable } from '../fair-share/table.ts';
 import { isBestEffort, isBooked, isGranted } from '../pool/slices.ts';
 import type { PoolState } from '../pool/state.ts';
-import { dynamicPart, quotaOf } from '../scheduler/quota.ts';
+import { dynamicPart, quotaOf } from '../scheduler/room/quota.ts';
 
 // Where projects and users stand in a pool now.
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { PoolState } from '../../../src/core/pool/state.ts';
-import { listHosts, occupancyOf } from '../../../src/core/scheduler/hosts.ts';
+import { listHosts, occupancyOf } from '../../../src/core/scheduler/sites/hosts.ts';
 import { HOSTS_PER_PAGE } from '../../../src/model/hosts.ts';
 import { formatInstant, HOUR, SECOND } from '../../../src/model/quantity.ts';
 import { deleted, Pool, project, renew, slice, topology, updated } from './pool.ts';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { totalAt } from '../../../src/core/fair-share/usage.ts';
 import { costOf } from '../../../src/core/pool/funding.ts';
-import { listFunded } from '../../../src/core/scheduler/funding.ts';
+import { listFunded } from '../../../src/core/scheduler/leases/funding.ts';
 import { ticketSetsOf } from '../../../src/core/tickets/ticket-sets.ts';
 import { sliceSpec } from '../../../src/model/kinds/slice.ts';
 import { HOUR, MINUTE } from '../../../src/model/quantity.ts';

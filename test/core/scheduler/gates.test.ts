@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { PoolState } from '../../../src/core/pool/state.ts';
-import { isPaused } from '../../../src/core/scheduler/gates.ts';
-import { listQueue } from '../../../src/core/scheduler/listing.ts';
+import { isPaused } from '../../../src/core/scheduler/queue/gates.ts';
+import { listQueue } from '../../../src/core/scheduler/queue/listing.ts';
 import { deleted, Pool, project, slice, slices, topology, updated } from './pool.ts';
 
 const family = () => new Pool(topology(4), project('p'), project('child', { parent: 'p' }), project('other'));

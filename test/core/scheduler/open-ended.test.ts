@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { occupancyOf } from '../../../src/core/scheduler/hosts.ts';
-import { strandedIn } from '../../../src/core/scheduler/open-ended.ts';
+import { strandedIn } from '../../../src/core/scheduler/leases/open-ended.ts';
+import { occupancyOf } from '../../../src/core/scheduler/sites/hosts.ts';
 import { statusOf } from '../../../src/core/tickets/status.ts';
 import { sliceSpec } from '../../../src/model/kinds/slice.ts';
 import { DAY, HOUR, MINUTE } from '../../../src/model/quantity.ts';

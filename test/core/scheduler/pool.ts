@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { rank } from '../../../src/core/fair-share/ranking.ts';
 import { PoolState } from '../../../src/core/pool/state.ts';
 import { runCycle } from '../../../src/core/scheduler/cycle.ts';
-import { explain } from '../../../src/core/scheduler/explain.ts';
+import { explain } from '../../../src/core/scheduler/queue/explain.ts';
 
 // Builders of inputs, and a pool in virtual time. A slice's uid is its name.
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextLookAt } from '../../../src/core/scheduler/runners.ts';
+import { nextLookAt } from '../../../src/core/scheduler/sites/runners.ts';
 import { ticketSetsOf } from '../../../src/core/tickets/ticket-sets.ts';
 import { MINUTE, SECOND } from '../../../src/model/quantity.ts';
 import { policy, slice, updated } from './pool.ts';

@@ -1,0 +1,198 @@
+import { countOf, type GroupSpec, partsOf, type SliceSpec } from '../../../model/kinds/slice.ts';
+import { FOREVER, isWanted, type SliceRecord } from '../../../model/ledger.ts';
+import type { Reason } from '../../../model/problems.ts';
+import { canonical, mapValues, must, own } from '../../../model/records.ts';
+import { demandsOf } from '../../placement/demand.ts';
+import type { Draft } from '../../pool/draft.ts';
+import { whyUnfunded } from '../../pool/funding.ts';
+import { isForgone } from '../../pool/partial.ts';
+import { surplusOf } from '../../pool/seats.ts';
+import { askedStart, isBestEffort, isGranted, laterStartOf } from '../../pool/slices.ts';
+import type { DocumentInput } from '../inputs.ts';
+import { Causes, SUBMITTED } from '../queue/causes.ts';
+import { whyDraining, whyPaused } from '../queue/gates.ts';
+import { standingTurns } from '../queue/turns.ts';
+import { whyNever } from '../room/fit.ts';
+import { book, grantBeside, whyUntimely } from './booking.ts';
+import { launchesOf, undeclared, whyNoDriver } from './launches.ts';
+import { drop, end, RUNNING, reject, save, whyLeaseEnded } from './lifecycle.ts';
+import { whyNotUnlimited } from './open-ended.ts';
+import { durationOf, whyBarred } from './terms.ts';
+
+export const ALREADY_OVER: Reason = { code: 'slice-over', message: 'the slice has ended, or is ending' };
+
+type Submission = Pick<DocumentInput<'Slice'>, 'uid' | 'generation' | 'createdAt' | 'consents'> & {
+  document: Pick<DocumentInput<'Slice'>['document'], 'metadata' | 'spec'>;
+};
+
+export function newSlice({ document, uid, generation, createdAt, consents }: Submission): SliceRecord {
+  const { name, project, owner } = document.metadata;
+  return {
+    uid,
+    name,
+    project: must(project, 'project'),
+    owner: must(owner, 'owner'),
+    generation,
+    spec: document.spec,
+    consents,
+    submittedAt: createdAt,
+    phase: 'Queued',
+    reason: SUBMITTED,
+    attempt: 1,
+    failures: 0,
+    reached: { Queued: Math.floor(createdAt) },
+    avoid: [],
+    instances: [],
+    nextSerial: 0,
+  };
+}
+
+/** Grants a slice of a project that does not queue, or says why not. */
+function grantAtOnce(draft: Draft, slice: SliceRecord): Reason | undefined {
+  const paused = whyPaused(draft.state, slice.project);
+  if (!paused && grantBeside(draft, slice, standingTurns(draft, isBestEffort(slice)).reservations) === 'granted')
+    return undefined;
+  const cause = paused ?? new Causes(draft).of(slice);
+  return { code: cause.code, message: `${cause.message}, and ${slice.project} does not queue` };
+}
+
+/** Books or queues a slice that has no grant, or says why not. */
+function accept(draft: Draft, slice: SliceRecord, before?: SliceRecord, restored = false): Reason | undefined {
+  const isNew = !before || whyUnfunded(before) !== undefined;
+  const isNewStart = isNew || slice.spec.startAt !== before.spec.startAt;
+  const refusal =
+    whyBarred(draft, slice) ??
+    (isNewStart ? whyUntimely(draft, slice, before ? draft.now : slice.submittedAt) : undefined) ??
+    whyNever(draft, slice);
+  if (refusal) return refusal;
+  if (whyUnfunded(slice)) {
+    save(draft, slice);
+    return undefined;
+  }
+  const at = laterStartOf(slice, draft.now);
+  // A restored booking was accepted once, and its runners may not be back yet. The pass over the queue books it again.
+  if (at !== undefined && !restored) return book(draft, slice, at, standingTurns(draft, false, slice.uid).reservations);
+  if (at === undefined && isNew && draft.state.projects.get(slice.project)?.mode === 'fcfs')
+    return grantAtOnce(draft, slice);
+  save(draft, slice);
+  return undefined;
+}
+
+function submit(draft: Draft, slice: SliceRecord, restored?: boolean): Reason | undefined {
+  const refusal = whyDraining(draft.state, slice.project) ?? accept(draft, slice, undefined, restored);
+  if (refusal) reject(draft, slice, refusal);
+  return refusal;
+}
+
+/** The parts of a spec that a grant has fixed, by field. */
+function fixedTerms(draft: Draft, { project, spec }: Pick<SliceRecord, 'project' | 'spec'>): Record<string, unknown> {
+  const demands = Object.fromEntries(demandsOf(spec).map((demand) => [demand.group, demand]));
+  return {
+    duration: spec.duration === undefined ? undefined : durationOf(draft, { project, spec }),
+    startAt: askedStart(spec),
+    class: isBestEffort({ spec }),
+    launch: spec.launch ?? 'auto',
+    holder: spec.holder,
+    count: spec.holder && mapValues(spec.groups, countOf),
+    funding: partsOf(spec),
+    groups: Object.keys(spec.groups).sort(),
+    active: mapValues(spec.groups, ({ active }) => active),
+    resources: mapValues(demands, ({ amounts }) => amounts),
+    placement: [spec.placement ?? {}, mapValues(demands, ({ rules }) => rules)],
+  };
+}
+
+function whyFixed(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | undefined {
+  const [before, after] = [fixedTerms(draft, slice), fixedTerms(draft, { project: slice.project, spec })];
+  const field = Object.keys(before).find((key) => canonical(before[key]) !== canonical(after[key]));
+  if (field) {
+    const instead = field === 'duration' ? 'use renew' : 'delete the slice and apply it again';
+    return { code: 'fixed-by-grant', message: `${field} cannot change once a slice is granted; ${instead}` };
+  }
+  return whyNoDriver(slice.instances.filter(isWanted), spec, draft.images);
+}
+
+const grows = (slice: SliceRecord, spec: SliceSpec): boolean =>
+  Object.entries(spec.groups).some(([group, after]) => countOf(after) > countOf(own(slice.spec.groups, group) ?? {}));
+
+/** Applies a new count, image or parameters to a granted slice. Added instances go through the queue. */
+function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord {
+  const lease = must(slice.lease, 'lease');
+  const startsAs = (group: GroupSpec | undefined): string => canonical([group?.image, group?.parameters]);
+  // A group that the user left alone keeps its command, even if an operator has changed the image since.
+  const launches = mapValues(launchesOf(spec, draft.images), (launch, group) => {
+    const kept =
+      startsAs(own(spec.groups, group)) === startsAs(own(slice.spec.groups, group)) && own(lease.launches, group);
+    return kept ? { ...kept, restart: launch.restart } : launch;
+  });
+  const surplus = new Set(
+    Object.entries(spec.groups).flatMap(([group, groupSpec]) => surplusOf(slice, group, countOf(groupSpec))),
+  );
+  const instances = slice.instances.map((instance) =>
+    surplus.has(instance) || isForgone(slice, instance) ? drop(draft, instance) : instance,
+  );
+  const afresh = slice.phase === 'Running' && { failures: 0, reason: RUNNING };
+  const grownAt = grows(slice, spec) ? draft.now : slice.grownAt;
+  return { ...slice, ...afresh, spec, grownAt, instances, lease: { ...lease, launches, ticketedIn: draft.seq } };
+}
+
+/** A grant outlives limits that were lowered since, so only growth is held to them. */
+function whyNotRevised(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | undefined {
+  const [unknown] = undeclared(spec, draft.images);
+  return (
+    whyFixed(draft, slice, spec) ??
+    (unknown && { code: 'unknown-name', message: unknown.message }) ??
+    (grows(slice, spec)
+      ? (whyDraining(draft.state, slice.project) ??
+        (slice.lease?.endsAt === FOREVER
+          ? whyNotUnlimited(draft.state, { project: slice.project, spec })
+          : undefined) ??
+        whyNever(draft, { project: slice.project, spec }))
+      : undefined)
+  );
+}
+
+function update(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | undefined {
+  if (isGranted(slice)) {
+    const refusal = whyNotRevised(draft, slice, spec);
+    if (!refusal) save(draft, revise(draft, slice, spec));
+    return refusal;
+  }
+  if (slice.phase !== 'Queued') return ALREADY_OVER;
+  if (slice.instances.length > 0 && isBestEffort(slice) !== isBestEffort({ spec })) {
+    return { code: 'fixed-by-grant', message: 'class cannot change while instances of an earlier attempt are ending' };
+  }
+  return accept(draft, { ...slice, spec, reason: SUBMITTED }, slice);
+}
+
+/** Takes in a new owner, or a funder's answer. Its document has those already, so only a slice that is over refuses them. */
+function amend(draft: Draft, before: SliceRecord, { document, consents }: DocumentInput<'Slice'>): Reason | undefined {
+  const slice = { ...before, owner: must(document.metadata.owner, 'owner'), consents };
+  const { lease, phase } = slice;
+  if (phase === 'Queued' && whyUnfunded(before) && !whyUnfunded(slice)) {
+    const refusal = accept(draft, { ...slice, reason: SUBMITTED }, before);
+    if (refusal) reject(draft, slice, refusal);
+  } else if (phase === 'Queued') save(draft, slice);
+  else if (!lease || !isGranted(slice)) return ALREADY_OVER;
+  else if (slice.owner === before.owner) save(draft, slice);
+  else if (draft.now < lease.endsAt) save(draft, { ...slice, lease: { ...lease, ticketedIn: draft.seq } });
+  else {
+    save(draft, end(draft, before, whyLeaseEnded(before)));
+    return ALREADY_OVER;
+  }
+  return undefined;
+}
+
+/** Takes in a new, changed or deleted slice, or says why not. */
+export function takeSlice(draft: Draft, input: DocumentInput<'Slice'>): Reason | undefined {
+  if (input.action === 'create') return submit(draft, newSlice(input), input.restored);
+  const known = draft.state.slices.get(input.uid);
+  const slice = known && { ...known, generation: input.generation };
+  if (input.action === 'update') {
+    if (!slice) return ALREADY_OVER;
+    const { spec } = input.document;
+    return canonical(spec) === canonical(slice.spec) ? amend(draft, slice, input) : update(draft, slice, spec);
+  }
+  if (slice) save(draft, end(draft, slice, { code: 'deleted', message: 'it was deleted' }));
+  return undefined;
+}

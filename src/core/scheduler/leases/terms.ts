@@ -1,0 +1,45 @@
+import { FOREVER, type SliceRecord } from '../../../model/ledger.ts';
+import type { Reason } from '../../../model/problems.ts';
+import { formatTime, parseTime } from '../../../model/quantity.ts';
+import { unknownPlaces } from '../../placement/demand.ts';
+import type { Draft } from '../../pool/draft.ts';
+import { askedMs } from '../../pool/queue.ts';
+import { whyMisfunded } from './funding.ts';
+import { undeclared } from './launches.ts';
+import { whyNotUnlimited } from './open-ended.ts';
+
+// What a slice's project allows it, and how long its lease would be.
+
+export function durationOf({ state }: Draft, { project, spec }: Pick<SliceRecord, 'project' | 'spec'>): number {
+  return spec.duration === undefined ? parseTime(state.projects.get(project)?.maxLifetime ?? '1h') : askedMs(spec);
+}
+
+export function lifetimeOf({ state }: Draft, project: string): number {
+  const { maxLifetime } = state.projects.get(project) ?? {};
+  return maxLifetime === undefined ? Number.POSITIVE_INFINITY : parseTime(maxLifetime);
+}
+
+/** The end of the lease under which what a slice lacks would run, if that were granted `at`. */
+export function endIfGranted(draft: Draft, slice: SliceRecord, at: number): number {
+  if (slice.phase !== 'Queued') return slice.lease?.endsAt ?? 0;
+  const durationMs = durationOf(draft, slice);
+  const spanMs = slice.lagMs ? Math.min(durationMs + slice.lagMs, lifetimeOf(draft, slice.project)) : durationMs;
+  return durationMs === FOREVER ? FOREVER : at + spanMs;
+}
+
+/** Why a slice breaks a rule of its project, or names something that does not exist. */
+export function whyBarred(draft: Draft, slice: Pick<SliceRecord, 'project' | 'spec'>): Reason | undefined {
+  const project = draft.state.projects.get(slice.project);
+  if (!project) return { code: 'unknown-project', message: `there is no project ${slice.project} in this pool` };
+  const misfunded = whyMisfunded(draft.state, slice);
+  if (misfunded) return misfunded;
+  const [unknown] = [...unknownPlaces(slice.spec, draft.state.tree), ...undeclared(slice.spec, draft.images)];
+  if (unknown) return { code: 'unknown-name', message: unknown.message };
+  const durationMs = durationOf(draft, slice);
+  if (durationMs === FOREVER) return whyNotUnlimited(draft.state, slice);
+  if (durationMs <= lifetimeOf(draft, slice.project)) return undefined;
+  return {
+    code: 'too-long',
+    message: `asks for ${formatTime(durationMs)}; ${slice.project} allows at most ${project.maxLifetime}`,
+  };
+}
