@@ -1,14 +1,36 @@
 import { defineConfig } from 'vitest/config';
 
+/** Pure, so they can share their loaded modules. */
+const RULES = ['test/{core,model}/**/*.test.ts'];
+
+/** Each starts stacks or runners of its own, and then waits on real time. */
+const LONG = [
+  'test/e2e/{attest,delegation,failover,hosts,joining,leases,live-rules}.test.ts',
+  'test/operations/queue.test.ts',
+];
+
+const shared = {
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  // End-to-end tests mostly wait for leases, so more of them run at once than there are cores on a small machine.
+  maxWorkers: 3,
+  env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+};
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['test/deployed/**'],
     globalSetup: 'test/support/build.ts',
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    // End-to-end tests mostly wait for leases, so more of them run at once than there are cores on a small machine.
-    maxWorkers: 3,
-    env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+    projects: [
+      { test: { ...shared, name: 'rules', include: RULES, isolate: false } },
+      {
+        test: {
+          ...shared,
+          name: 'parts',
+          include: ['test/**/*.test.ts'],
+          exclude: [...RULES, ...LONG, 'test/deployed/**'],
+        },
+      },
+      { test: { ...shared, name: 'long', include: LONG } },
+    ],
   },
 });
