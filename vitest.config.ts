@@ -11,7 +11,9 @@ const LONG = [
   'test/aws/faults.test.ts',
 ];
 
-const shared = {
+export const BUILD_FIRST = 'test/support/build.ts';
+
+export const shared = {
   testTimeout: 120_000,
   hookTimeout: 120_000,
   // End-to-end tests mostly wait for leases, so more of them run at once than there are cores on a small machine.
@@ -21,7 +23,7 @@ const shared = {
 
 export default defineConfig({
   test: {
-    globalSetup: 'test/support/build.ts',
+    globalSetup: BUILD_FIRST,
     projects: [
       { test: { ...shared, name: 'rules', include: RULES, isolate: false } },
       {

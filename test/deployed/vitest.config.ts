@@ -1,11 +1,11 @@
 import { defineConfig } from 'vitest/config';
-import usual from '../../vitest.config.ts';
+import { BUILD_FIRST, shared } from '../../vitest.config.ts';
 
 export default defineConfig({
   test: {
-    ...usual.test,
+    ...shared,
+    globalSetup: BUILD_FIRST,
     include: ['test/deployed/*.test.ts'],
-    exclude: [],
     testTimeout: 900_000,
     hookTimeout: 900_000,
     fileParallelism: false,
