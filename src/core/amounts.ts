@@ -6,6 +6,9 @@ export function addTo(total: Record<string, number>, amounts: Amounts, times = 1
   return total;
 }
 
+export const sumOf = (holders: readonly { amounts: Amounts }[]): Record<string, number> =>
+  holders.reduce((total, { amounts }) => addTo(total, amounts), {});
+
 /** The first resource of which `need` asks more than `room` has. */
 export function shortResource(need: Amounts, room: Amounts): string | undefined {
   return Object.keys(need).find((resource) => (need[resource] ?? 0) > (room[resource] ?? 0));

@@ -1,4 +1,4 @@
-import { addTo } from '../core/amounts.ts';
+import { sumOf } from '../core/amounts.ts';
 import { admits, capacityAt, capsOn } from '../core/pool/division.ts';
 import { whyTooLate } from '../core/tickets/validity.ts';
 import type { Draw } from '../model/delegation.ts';
@@ -123,7 +123,7 @@ export class Admission {
     for (const { host, capacity } of tickets) {
       const here = wanted.get(host) ?? [];
       if (!here[0]) continue;
-      const need = here.reduce((total, { amounts }) => addTo(total, amounts), {} as Record<string, number>);
+      const need = sumOf(here);
       const leases = [...(this.#onHost.get(host)?.values() ?? [])];
       const caps = capsOn(host, capacity, policy).filter((cap) => cap.binds(project));
       for (const cap of [undefined, ...caps]) {

@@ -13,7 +13,7 @@ import { LIMITS } from '../../../model/limits.ts';
 import type { Reason } from '../../../model/problems.ts';
 import { formatAmounts, formatInstant } from '../../../model/quantity.ts';
 import { canonical, mapValues, must, own, plural, sum } from '../../../model/records.ts';
-import { addTo } from '../../amounts.ts';
+import { sumOf } from '../../amounts.ts';
 import { lastOf } from '../../delegation/chain.ts';
 import { draw, leaseIdOf, placeOf } from '../../delegation/draws.ts';
 import { isEmpty, shifted } from '../../delegation/remainder.ts';
@@ -172,7 +172,7 @@ function summarize(draft: Draft, slice: SliceRecord, parts: readonly PartRecord[
   const left = slice.instances.filter((instance) => isWanted(instance) && !isEmpty(instance));
   if (left.length === 0 && parts.every(({ phase }) => isOver(phase)))
     return end(draft, slice, { code: 'parts-ended', message: 'all of it was redeemed, and all its parts have ended' });
-  const rest = left.reduce((total, { amounts }) => addTo(total, amounts), {});
+  const rest = sumOf(left);
   const message = `${plural(parts.length, 'part')} redeemed; ${formatAmounts(rest) || 'nothing'} held for others`;
   const hasRun = parts.some(({ instances }) => instances.some(({ startedAt }) => startedAt !== undefined));
   return enter(slice, hasRun ? 'Running' : slice.phase, { code: 'delegated', message }, draft.now);

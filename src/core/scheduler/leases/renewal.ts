@@ -8,7 +8,7 @@ import {
   type Verdict,
 } from '../../../model/ledger.ts';
 import { type Amounts, formatInstant, formatTime } from '../../../model/quantity.ts';
-import { addTo } from '../../amounts.ts';
+import { sumOf } from '../../amounts.ts';
 import type { Draft } from '../../pool/draft.ts';
 import { fundedMs } from '../../pool/funding.ts';
 import { accountOf } from '../../pool/queue.ts';
@@ -23,8 +23,7 @@ import { save } from './lifecycle.ts';
 import { isInTheWayOfGrowth } from './notice.ts';
 import { lifetimeOf } from './terms.ts';
 
-const heldBy = ({ instances }: SliceRecord): Amounts =>
-  instances.filter(holdsCapacity).reduce((total, { amounts }) => addTo(total, amounts), {});
+const heldBy = ({ instances }: SliceRecord): Amounts => sumOf(instances.filter(holdsCapacity));
 
 /** The first time from `endsAt` on at which a booking has the room that a slice holds, or its quota. Otherwise `asked`. */
 export function bookedFrom(draft: Draft, slice: SliceRecord, endsAt: number, asked: number): number {

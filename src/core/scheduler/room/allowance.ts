@@ -2,7 +2,7 @@ import { FOREVER, holdsCapacity, type SliceRecord } from '../../../model/ledger.
 import type { Reason } from '../../../model/problems.ts';
 import { type Amounts, formatAmounts } from '../../../model/quantity.ts';
 import { mapValues } from '../../../model/records.ts';
-import { addTo } from '../../amounts.ts';
+import { addTo, sumOf } from '../../amounts.ts';
 import { vacanciesOf } from '../../pool/seats.ts';
 import { isGranted, isReplacing } from '../../pool/slices.ts';
 import type { PoolState } from '../../pool/state.ts';
@@ -34,9 +34,7 @@ export function overAllowance(state: PoolState, slice: SliceRecord, need: Amount
   const unbacked = growsForEver && whyNotUnlimited(state, slice);
   if (unbacked) return unbacked;
   const quota = quotaOf(state.projects.get(slice.project));
-  const vacated = vacanciesOf(slice)
-    .filter(holdsCapacity)
-    .reduce((total, { amounts }) => addTo(total, amounts), {} as Record<string, number>);
+  const vacated = sumOf(vacanciesOf(slice).filter(holdsCapacity));
   const drawing = (loan: Amounts): Reason | undefined => {
     const shared = mapValues(need, (amount, resource) =>
       quota[resource] === undefined ? amount : (loan[resource] ?? 0),
