@@ -51,6 +51,17 @@ describe('a booking', () => {
     expect([pool.status('booked'), pool.state.accounts.get('p/ana').total]).toEqual(['Ended: lease-ended', 3600]);
   });
 
+  test('does not follow straight on a lease of a runner that was replaced, which the new one could not wait for', () => {
+    const pool = new Pool(topology(1), project('p'));
+    pool.settle(slice('old'));
+    pool.take(pool.runner({ id: 'new' }));
+
+    expect([1, 1.1].map((hours) => pool.take(slice(`s${hours}`, from(hours))).refusal?.code)).toEqual([
+      'booked-up',
+      undefined,
+    ]);
+  });
+
   test('must lie ahead, and not too far', () => {
     const pool = new Pool(topology(1), policy({ bookAhead: '7d' }), project('p'));
 

@@ -1,13 +1,16 @@
-import type { SliceRecord } from '../../../model/ledger.ts';
+import { holdsCapacity, type SliceRecord } from '../../../model/ledger.ts';
+import { mapValues } from '../../../model/records.ts';
 import { demandsOf } from '../../placement/demand.ts';
 import type { Placement } from '../../placement/place.ts';
 import { stalematesIn } from '../../placement/stalemates.ts';
 import type { Draft } from '../../pool/draft.ts';
 import { isToppingUp } from '../../pool/partial.ts';
 import { isBestEffort } from '../../pool/slices.ts';
+import type { Host } from '../../zones/tree.ts';
 import { endIfGranted } from '../leases/terms.ts';
 import { fitThrough, mayDraw } from './fit.ts';
 import { bookedPeaks, Future, type Hold, type Peak, withHolds } from './future.ts';
+import { limitedTo } from './local-policy.ts';
 
 export interface Reservation extends Peak {
   slice: SliceRecord;
@@ -84,11 +87,24 @@ export function foresee(draft: Draft, slices: readonly SliceRecord[], extra?: Ho
   });
 }
 
+/** A runner holds a booking back for its own leases to stop, and knows nothing of those of a runner that it replaced. */
+function inOtherHands({ state }: Draft, at: number): Host[] {
+  const replaced = [...state.runners.values()].filter((runner) => runner.replaced);
+  return replaced.flatMap(({ id }) =>
+    state
+      .slicesAt(id)
+      .filter(({ lease }) => at < (lease?.goneBy ?? 0))
+      .flatMap(({ instances }) => instances.filter((each) => each.runner === id && holdsCapacity(each)))
+      .flatMap(({ host }) => state.tree.host(host) ?? []),
+  );
+}
+
 /** Hosts that are sure to have room for a slice from `at` to the end of its lease. */
 export const fitFrom = (draft: Draft, slice: SliceRecord, at: number, yielding = true): Placement | undefined =>
   Forecast.over(draft, yielding, (forecast) => {
     forecast.future.moveTo(at);
-    return forecast.fit(slice);
+    const closed = inOtherHands(draft, at).map((host) => [host, mapValues(host.capacity, () => 0)] as const);
+    return limitedTo(draft.state.layout.free, closed, () => forecast.fit(slice));
   });
 
 /** The first time from `at` on at which there is such room. */
