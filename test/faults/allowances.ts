@@ -58,7 +58,11 @@ export class AllowanceChecker {
         const beside = slice.lease.booked
           ? promisedAt(held, slice.lease.startsAt)
           : held.filter(({ lease }) => !lease.booked);
-        this.#checkGrant(instance, beside);
+        // A quota that was lowered ends no lease, so it does not hold back a replacement either.
+        const replaces = slice.instances.some(
+          (old) => old.index === instance.index && (old.lost || old.leaving) && old.serial < instance.serial,
+        );
+        this.#checkGrant(replaces ? { ...instance, project: undefined } : instance, beside);
       }
     }
   }

@@ -354,9 +354,10 @@ export class Checker {
   attested(jws) {
     const text = Buffer.from(jws.split('.')[1], 'base64url').toString();
     const { uid, complete, placements } = JSON.parse(text);
-    const times = placements.map(({ at }) => Date.parse(at));
+    // One entry may grant a slice twice, as when a drain follows its booking.
+    const times = [...new Set(placements.map(({ at }) => Date.parse(at)))];
     this.#expect(
-      complete && isDeepStrictEqual(times, this.#grantedAt.get(uid).slice(0, times.length)),
+      complete && isDeepStrictEqual(times, [...new Set(this.#grantedAt.get(uid))].slice(0, times.length)),
       () => `the attestation of ${uid} does not list the grants in the ledger`,
     );
     this.#expect(
