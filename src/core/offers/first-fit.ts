@@ -14,12 +14,10 @@ import { probeOf, type Viewer } from './view.ts';
 
 /** Why a booking from `at` would be refused. It is tried for real, and undone. */
 function whyNotBooked(draft: Draft, probe: SliceRecord, at: number): Reason | undefined {
-  let refusal = whyUntimely(draft, { ...probe, spec: { ...probe.spec, startAt: formatInstant(at) } });
-  draft.keepIf(() => {
-    refusal ??= book(draft, probe, at, standingTurns(draft, false).reservations);
-    return false;
-  });
-  return refusal;
+  return (
+    whyUntimely(draft, { ...probe, spec: { ...probe.spec, startAt: formatInstant(at) } }) ??
+    draft.tryOut(() => book(draft, probe, at, standingTurns(draft, false).reservations))
+  );
 }
 
 /** The first time from `from` on for which a request would be booked. */

@@ -100,13 +100,13 @@ export class Draft implements Context {
     }
   }
 
-  /** Runs one step, and undoes its changes unless it says to keep them. */
-  keepIf(step: () => boolean): boolean {
+  /** Runs one step for its answer alone, and undoes its changes. */
+  tryOut<T>(step: () => T): T {
     const [mark, { weight }] = [this.#log.length, this];
-    if (step()) return true;
+    const answer = step();
     this.#rollBack(mark);
     this.weight = weight;
-    return false;
+    return answer;
   }
 
   /** The last change to each record. */

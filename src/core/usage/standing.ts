@@ -2,7 +2,7 @@ import { holdsCapacity, type SliceRecord } from '../../model/ledger.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { compareText, groupBy } from '../../model/records.ts';
 import type { Holdings, ProjectQuota, Quotas, Shares } from '../../model/usage.ts';
-import { addTo } from '../amounts.ts';
+import { addTo, sumOf } from '../amounts.ts';
 import { usageTree } from '../fair-share/ranking.ts';
 import type { ShareTree } from '../fair-share/share-tree.ts';
 import { type ShareView, shareTable } from '../fair-share/table.ts';
@@ -27,7 +27,7 @@ function holdingsOf(slices: readonly SliceRecord[]): Holdings {
   const begun = slices.filter((slice) => !isBooked(slice));
   const instances = begun.flatMap((slice) => (isBestEffort(slice) ? [] : slice.instances.filter(holdsCapacity)));
   return {
-    held: instances.reduce((held, { amounts }) => addTo(held, amounts), {}),
+    held: sumOf(instances),
     running: begun.filter(isGranted).length,
     queued: slices.filter(({ phase }) => phase === 'Queued').length,
   };

@@ -34,14 +34,8 @@ export function whyUntimely({ state, now }: Draft, slice: SliceRecord, askedAt =
 /** Grants a slice from `at`, if there is room then and no reserved slice is delayed by it. */
 function grantFrom(draft: Draft, slice: SliceRecord, at: number, reservations: Reservations): Outcome {
   const reserved = reservations.binding(slice).flatMap(({ spare }) => [...spare.keys()].map(({ address }) => address));
-  const spares = (sized: SliceRecord, hosts: Placement): boolean => {
-    let delayed = 0;
-    draft.keepIf(() => {
-      delayed = reservations.delayedBy(slice, needOf(sized), () => grant(draft, slice, hosts, at)).length;
-      return false;
-    });
-    return delayed === 0;
-  };
+  const spares = (sized: SliceRecord, hosts: Placement): boolean =>
+    draft.tryOut(() => reservations.delayedBy(slice, needOf(sized), () => grant(draft, slice, hosts, at))).length === 0;
   let hasRoom = false;
   const placement = asManyAsFit(slice, (sized) => {
     const found = fitFrom(draft, { ...sized, avoid: [...slice.avoid, ...reserved] }, at);
