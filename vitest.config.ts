@@ -31,7 +31,7 @@ export default defineConfig({
           ...shared,
           name: 'parts',
           include: ['test/**/*.test.ts'],
-          exclude: [...RULES, ...LONG, 'test/deployed/**'],
+          exclude: [...RULES, ...LONG, 'test/{deployed,peers}/**'],
         },
       },
       { test: { ...shared, name: 'long', include: LONG } },

@@ -1,3 +1,4 @@
+import type { Published } from '../model/published.ts';
 import type { Launch } from '../model/tickets.ts';
 
 /** One start of one instance. A restart is a new run, with the next number. Times are by the runner's own clock. */
@@ -11,6 +12,8 @@ export interface Run {
   group: string;
   index: number;
   host: string;
+  /** Where others reach its host: the host's `ip`, or else the runner's own address. */
+  address?: string;
   launch: Launch | undefined;
   endsAt: number;
   graceMs: number;
@@ -26,7 +29,7 @@ export type Role =
 
 export type Observation =
   | { state: 'absent' }
-  | { state: 'running'; port?: number }
+  | ({ state: 'running' } & Published)
   /** With no `exitCode`, it was killed in a way that left none. */
   | { state: 'exited'; exitCode?: number; at?: number };
 

@@ -10,6 +10,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { DAY, SECOND } from '../model/quantity.ts';
 import { INSTANCE_ID } from '../model/runners.ts';
 import type { Driver, Observation, Role, Run, Survivor } from './driver.ts';
+import { readOutputs } from './outputs.ts';
 import { supervisor } from './supervisor.ts';
 
 const KEEP_LOGS_MS = 7 * DAY;
@@ -107,6 +108,8 @@ export class ProcessDriver implements Driver {
       FAIRSLICE_GROUP: run.group,
       FAIRSLICE_INDEX: String(run.index),
       FAIRSLICE_HOST: run.host,
+      FAIRSLICE_ADDRESS: run.address ?? '',
+      FAIRSLICE_OUTPUTS: join(folder, 'outputs'),
       FAIRSLICE_FILES: join(this.#root, '..', 'files', run.host),
       ...(run.hasRole && { FAIRSLICE_ROLE_FILE: join(folder, 'role') }),
     };
@@ -138,7 +141,7 @@ export class ProcessDriver implements Driver {
       if (isAlive(folder)) {
         const port = this.#ports.get(run.instance) ?? readNumber(join(folder, 'port'));
         if (port !== undefined) this.#ports.set(run.instance, port);
-        return { state: 'running', port };
+        return { state: 'running', address: run.address, port, ...readOutputs(join(folder, 'outputs')) };
       }
       this.#ports.delete(run.instance);
       const exit = join(folder, 'exit');

@@ -8,6 +8,7 @@ import type { ConsentState } from './leases.ts';
 import type { InstancePhase, Phase } from './ledger.ts';
 import { LIMITS } from './limits.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
+import type { Published } from './published.ts';
 import type { SitePolicy } from './site-policy.ts';
 
 // The bodies of the HTTP API. docs/api.md lists its routes.
@@ -91,7 +92,7 @@ export interface ChangeResult {
 
 export const isUnsettled = ({ outcome }: ChangeResult): boolean => outcome === 'pending' || outcome === 'waiting';
 
-export interface InstanceStatus {
+export interface InstanceStatus extends Published {
   id: string;
   /** The id of the redeemed part that it belongs to. */
   part?: string;
@@ -101,13 +102,11 @@ export interface InstanceStatus {
   driver: field.DriverName;
   runner: string;
   phase: InstancePhase;
-  /** These three only in a group with `active`, and `term` only while it is active. */
-  ready?: boolean;
+  /** Only in a group with `active`, which also has `ready`; `term` only while it is active. */
   role?: 'active' | 'backup';
   term?: number;
   exitCode?: number;
   restarts?: number;
-  port?: number;
   startedAt?: string;
   endedAt?: string;
 }

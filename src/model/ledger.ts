@@ -8,6 +8,7 @@ import type { SliceSpec } from './kinds/slice.ts';
 import type { TopologySpec } from './kinds/topology.ts';
 import type { Consents } from './leases.ts';
 import type { Reason } from './problems.ts';
+import type { Published } from './published.ts';
 import type { SitePolicy } from './site-policy.ts';
 import type { Launch } from './tickets.ts';
 
@@ -31,7 +32,7 @@ export const holdsCapacity = ({ phase }: InstanceRecord): boolean => phase !== '
 /** Whether an instance is meant to run, now or when its lease begins. */
 export const isWanted = ({ phase }: InstanceRecord): boolean => phase === 'Ticketed' || phase === 'Running';
 
-export interface InstanceRecord {
+export interface InstanceRecord extends Published {
   /** Never used twice in one slice. With the slice's uid, it is the instance's id. */
   serial: number;
   group: string;
@@ -44,6 +45,8 @@ export interface InstanceRecord {
   amounts: Readonly<Record<string, number>>;
   /** The size of its host at the grant, which its ticket states. */
   hostCapacity: Readonly<Record<string, number>>;
+  /** Its host's `ip` at the grant. */
+  hostIp?: string;
   /** Usage a second. */
   rate: number;
   phase: InstancePhase;
@@ -66,7 +69,6 @@ export interface InstanceRecord {
   endedAt?: number;
   exitCode?: number;
   restarts?: number;
-  port?: number;
 }
 
 export interface Lease {

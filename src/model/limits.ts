@@ -39,6 +39,7 @@ export const LIMITS = {
   attestationBytes: 4 * MiB,
   auditedInstances: 100_000,
   logBytes: MiB,
+  outputBytes: 1024,
   queueRows: 1000,
   reasonLength: 300,
   sitePolicyEntries: 200,

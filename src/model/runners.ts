@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from './fields.ts';
 import { LIMITS } from './limits.ts';
+import { published } from './published.ts';
 import { sitePolicy } from './site-policy.ts';
 
 // What a runner and the control plane say to each other. docs/runners.md gives the protocol.
@@ -32,7 +33,7 @@ const statement = z.object({
   endedAt: instant.optional(),
   exitCode: z.number().int().optional(),
   restarts: counter.optional(),
-  port: counter.optional(),
+  ...published.shape,
   /** Set while it is ready for a role. */
   candidacy: z.string().max(64).optional(),
 });

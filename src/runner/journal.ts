@@ -1,6 +1,7 @@
 import type { Draw } from '../model/delegation.ts';
 import type { DriverName } from '../model/fields.ts';
 import type { Reason } from '../model/problems.ts';
+import type { Published } from '../model/published.ts';
 import type { Amounts } from '../model/quantity.ts';
 import type { Launch } from '../model/tickets.ts';
 
@@ -15,6 +16,7 @@ export interface Terms {
   group: string;
   index: number;
   host: string;
+  ip?: string;
   driver: DriverName;
   amounts: Amounts;
   launch?: Launch;
@@ -31,7 +33,7 @@ export interface Terms {
 }
 
 /** One instance, from its redemption or refusal until the ledger has its end. */
-export interface Lease {
+export interface Lease extends Published {
   uid: string;
   serial: number;
   /** Absent where it was refused, or recalled before its ticket came. */
@@ -45,13 +47,14 @@ export interface Lease {
     notBefore?: number;
     killAt?: number;
     endsAt?: number;
+    /** When its outputs last changed. */
+    outputsAt?: number;
   };
   recalled?: true;
   /** Runs in a row that exited soon after they started. */
   quickExits?: number;
   startedAt?: number;
   exitCode?: number;
-  port?: number;
   /** Set while it is ready for a role. */
   candidacy?: string;
   /** Why it was refused, or could not start. */

@@ -1,20 +1,11 @@
+import { publishedOf } from '../model/published.ts';
 import { canonical } from '../model/records.ts';
 import { MOST_STATEMENTS, type Report, type Statement, type SyncResponse } from '../model/runners.ts';
 import { instanceId } from '../model/tickets.ts';
 import type { Lease } from './journal.ts';
 
-function statementOf({
-  uid,
-  serial,
-  terms,
-  run,
-  startedAt,
-  exitCode,
-  port,
-  candidacy,
-  reason,
-  end,
-}: Lease): Statement | undefined {
+function statementOf(lease: Lease): Statement | undefined {
+  const { uid, serial, terms, run, startedAt, exitCode, candidacy, reason, end } = lease;
   if (!end && startedAt === undefined) return undefined;
   const state = !end ? 'running' : terms || !reason ? 'ended' : 'refused';
   const restarts = (run.started || run.number === 0 ? run.number : run.number - 1) || undefined;
@@ -26,7 +17,7 @@ function statementOf({
     state,
     startedAt,
     exitCode,
-    port,
+    ...publishedOf(lease),
     restarts,
     candidacy,
     reason: cause,
@@ -41,6 +32,17 @@ interface Pending {
   storedIn?: number;
   /** The entry by which the ledger had it. */
   consumedIn?: number;
+}
+
+const REPORT_CHARACTERS = 2_000_000;
+
+/** As many of the first as one request holds. */
+function oneReportOf(pending: readonly Pending[]): Pending[] {
+  let characters = 0;
+  return pending.slice(0, MOST_STATEMENTS).filter(({ statement }) => {
+    characters += JSON.stringify(statement).length;
+    return characters <= REPORT_CHARACTERS;
+  });
 }
 
 /**
@@ -63,7 +65,8 @@ export class Outbox {
   next(): { report?: Report; answered(response: SyncResponse): void } {
     const open = [...this.#pending.values()].filter(({ consumedIn }) => consumedIn === undefined);
     const stored = open.filter(({ storedIn }) => storedIn !== undefined);
-    const fresh = open.filter(({ storedIn }) => storedIn === undefined).slice(0, MOST_STATEMENTS - stored.length);
+    const waiting = open.filter(({ storedIn }) => storedIn === undefined);
+    const fresh = oneReportOf([...stored, ...waiting]).slice(stored.length);
     return {
       report:
         fresh.length > 0

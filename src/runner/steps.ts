@@ -1,4 +1,5 @@
 import type { Observation } from '../drivers/driver.ts';
+import { type Published, publishedOf, UNPUBLISHED } from '../model/published.ts';
 import { SECOND } from '../model/quantity.ts';
 import { canonical } from '../model/records.ts';
 import type { Launch } from '../model/tickets.ts';
@@ -12,6 +13,7 @@ export interface Step {
 
 const STEADY_MS = 60 * SECOND;
 const LONGEST_BACKOFF_MS = 30 * SECOND;
+const OUTPUTS_EVERY_MS = 5 * SECOND;
 const KILLED = 128 + 9;
 
 const runsAs = (launch: Launch | undefined): string => canonical([launch?.image, launch?.parameters, launch?.process]);
@@ -40,9 +42,21 @@ function beforeStart(lease: Lease, terms: Terms, now: number): Step {
   return { lease, action: now >= (lease.run.notBefore ?? 0) ? 'start' : undefined };
 }
 
-function whileRunning(known: Lease, terms: Terms, port: number | undefined, now: number): Step {
-  const started = noteStart(known, now);
-  const lease = started.port === port ? started : { ...started, port };
+/** Each change is a ledger entry, so one that the instance alone decides on waits its turn. */
+function publish(lease: Lease, seen: Published, now: number): Lease {
+  const { outputs = lease.outputs, warning } = seen;
+  const isDue = now >= (lease.run.outputsAt ?? Number.NEGATIVE_INFINITY) + OUTPUTS_EVERY_MS;
+  const written = isDue && canonical([outputs, warning]) !== canonical([lease.outputs, lease.warning]);
+  const next = {
+    ...publishedOf(seen),
+    ...(written ? { outputs } : { outputs: lease.outputs, warning: lease.warning }),
+  };
+  if (canonical(next) === canonical(publishedOf(lease))) return lease;
+  return { ...lease, ...next, run: written ? { ...lease.run, outputsAt: now } : lease.run };
+}
+
+function whileRunning(known: Lease, terms: Terms, seen: Published, now: number): Step {
+  const lease = publish(noteStart(known, now), seen, now);
   const { killAt, endsAt } = lease.run;
   if (killAt !== undefined) return { lease, action: now >= killAt ? 'kill' : 'stop' };
   if (mustEnd(lease, terms, now) || isOutdated(lease, terms)) {
@@ -52,7 +66,7 @@ function whileRunning(known: Lease, terms: Terms, port: number | undefined, now:
 }
 
 function nextRun(lease: Lease, terms: Terms, notBefore: number): Lease {
-  return { ...lease, port: undefined, run: { number: lease.run.number + 1, launch: terms.launch, notBefore } };
+  return { ...lease, ...UNPUBLISHED, run: { number: lease.run.number + 1, launch: terms.launch, notBefore } };
 }
 
 function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: number }, now: number): Step {
@@ -67,7 +81,7 @@ function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: n
   const again =
     !exited || isOutdated(lease, terms) || restart === 'always' || (restart === 'on-failure' && lease.exitCode !== 0);
   if (!again || mustEnd(lease, terms, now))
-    return { lease: { ...lease, port: undefined, end: { at, exited: exited && !again } } };
+    return { lease: { ...lease, ...UNPUBLISHED, end: { at, exited: exited && !again } } };
   if (!exited) return { lease: nextRun(lease, terms, now) };
 
   const quickExits = at - (lease.run.startedAt ?? at) < STEADY_MS ? (lease.quickExits ?? 0) + 1 : 0;
@@ -77,7 +91,7 @@ function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: n
 
 /** Compares a lease with what its driver sees, and says what comes next. It returns the same record where nothing changes. */
 export function nextStep(lease: Lease, terms: Terms, seen: Observation, now: number): Step {
-  if (seen.state === 'running') return whileRunning(lease, terms, seen.port, now);
+  if (seen.state === 'running') return whileRunning(lease, terms, seen, now);
   if (seen.state === 'exited') return afterExit(lease, terms, seen, now);
   return lease.run.started ? afterExit(lease, terms, {}, now) : beforeStart(lease, terms, now);
 }

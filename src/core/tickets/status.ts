@@ -1,6 +1,7 @@
 import type { InstanceStatus, SliceStatus } from '../../model/api.ts';
 import { countOf, minCountOf } from '../../model/kinds/slice.ts';
 import { FOREVER, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
+import { publishedOf } from '../../model/published.ts';
 import { formatInstant } from '../../model/quantity.ts';
 import { mapValues, own } from '../../model/records.ts';
 import { instanceId } from '../../model/tickets.ts';
@@ -22,7 +23,7 @@ const roleOf = (instance: InstanceRecord): Pick<InstanceStatus, 'ready' | 'role'
 });
 
 function instanceStatus({ uid, spec }: SliceRecord, instance: InstanceRecord): InstanceStatus {
-  const { serial, group, index, host, driver, runner, phase, exitCode, restarts, port, startedAt, endedAt } = instance;
+  const { serial, group, index, host, driver, runner, phase, exitCode, restarts, startedAt, endedAt } = instance;
   return {
     id: instanceId(uid, serial),
     group,
@@ -31,10 +32,10 @@ function instanceStatus({ uid, spec }: SliceRecord, instance: InstanceRecord): I
     driver,
     runner,
     phase,
+    ...publishedOf(instance),
     ...(own(spec.groups, group)?.active !== undefined && roleOf(instance)),
     exitCode,
     restarts,
-    port,
     startedAt: instant(startedAt),
     endedAt: instant(endedAt),
   };

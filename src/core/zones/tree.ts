@@ -39,6 +39,7 @@ export interface Zone {
 
 export interface Host extends Zone {
   hostname: string;
+  ip: string | undefined;
   /** What it may give out, which overcommit can make more than it has. */
   capacity: Amounts;
   /** What it has. No one instance may be larger. */
@@ -159,7 +160,7 @@ export class ZoneTree {
   #addHost(spec: HostSpec, parent: Zone): void {
     const physical = parseAmounts(spec.resources);
     const capacity = overcommitted(physical, this.overcommit);
-    const details = { hostname: spec.hostname ?? spec.name, labels: spec.labels, speed: spec.speed ?? 1 };
+    const details = { hostname: spec.hostname ?? spec.name, ip: spec.ip, labels: spec.labels, speed: spec.speed ?? 1 };
     this.hosts.push(Object.assign(this.#node(spec, parent), details, { capacity, physical }));
     addTo(this.total, capacity);
   }

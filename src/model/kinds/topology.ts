@@ -19,6 +19,9 @@ const element = {
 const host = z.strictObject({
   ...element,
   hostname: field.textUpTo(LIMITS.addressLength).optional(),
+  ip: field.text
+    .pipe(z.union([z.ipv4(), z.ipv6()], { error: ({ input }) => `"${input}" is not an IP address` }))
+    .optional(),
   resources: field.resources,
   labels: field.labels.optional(),
   speed: field.numeric(z.number().positive().max(1000)).optional(),

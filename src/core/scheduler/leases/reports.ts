@@ -1,5 +1,6 @@
 import { holdsCapacity, type InstanceRecord, isWanted, type SliceRecord } from '../../../model/ledger.ts';
 import type { Reason } from '../../../model/problems.ts';
+import { publishedOf } from '../../../model/published.ts';
 import { canonical, groupBy } from '../../../model/records.ts';
 import type { Report, Statement } from '../../../model/runners.ts';
 import type { Draft } from '../../pool/draft.ts';
@@ -14,10 +15,10 @@ const RENEWED_TOO_LATE: Reason = {
 
 /** An instance as its runner states it. A recalled one only ever moves on to its end. */
 function restate(instance: InstanceRecord, statement: Statement): InstanceRecord {
-  const { state, exited, exitCode, startedAt = instance.startedAt, endedAt, restarts, port, candidacy } = statement;
+  const { state, exited, exitCode, startedAt = instance.startedAt, endedAt, restarts, candidacy } = statement;
   // One that turns out to have finished by itself was not lost, and needs no replacement.
   const lost = exited ? undefined : instance.lost;
-  const stated = { ...instance, startedAt, endedAt, exitCode, restarts, port, candidacy, lost };
+  const stated = { ...instance, ...publishedOf(statement), startedAt, endedAt, exitCode, restarts, candidacy, lost };
   if (state === 'running') return instance.phase === 'Ticketed' ? { ...stated, phase: 'Running' } : stated;
   return { ...stated, phase: exited && exitCode !== 0 ? 'Failed' : 'Ended' };
 }

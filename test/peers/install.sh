@@ -1,0 +1,16 @@
+#!/bin/sh
+# Installs the real peers of `npm run test:peers` on Debian 12, as root: packages, and the rest in .tools/.
+set -eu
+cd "$(dirname "$0")/../.."
+
+DEBIAN_FRONTEND=noninteractive apt-get update -qq
+DEBIAN_FRONTEND=noninteractive apt-get install --yes -qq --no-install-recommends \
+  podman runc busybox-static catatonit netavark aardvark-dns iptables iproute2 openssh-client \
+  sip-tester ovn-central ovn-host openvswitch-switch openssl >/dev/null
+
+[ -x .tools/kubernetes/bin/kube-apiserver ] ||
+  micromamba create --yes --quiet --prefix "$PWD/.tools/kubernetes" --channel conda-forge \
+    'kubernetes-server=1.34' 'kubernetes-client=1.34' etcd
+
+[ -x .tools/moto/bin/pip ] || python3 -m venv .tools/moto
+.tools/moto/bin/pip install --quiet --requirement test/peers/requirements.txt
