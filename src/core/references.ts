@@ -9,6 +9,7 @@ import { type Amounts, formatAmount, isSize } from '../model/quantity.ts';
 import { ensure, own } from '../model/records.ts';
 import { addTo } from './amounts.ts';
 import { unknownPlaces, unknownZone } from './placement/demand.ts';
+import { disallowed } from './scheduler/leases/containers.ts';
 import { undeclared } from './scheduler/leases/launches.ts';
 import { quotaOf } from './scheduler/room/quota.ts';
 import { ZoneTree } from './zones/tree.ts';
@@ -233,9 +234,11 @@ export class References {
       return [{ path: ['metadata', 'owner'], message: `${owner} is not a member of ${name}` }];
     }
     const tree = project ? this.#treeOf(slice) : this.#pools.length === 1 ? [...this.#trees.values()][0] : undefined;
+    const policy = this.#policies.get(this.poolOf(slice) ?? '');
     const problems = [
       ...(tree ? unknownPlaces(slice.spec, tree) : []),
       ...undeclared(slice.spec, this.#images).filter(({ path }) => complete || path.at(2) !== 'image'),
+      ...(complete || policy ? disallowed(slice.spec, name, policy?.spec.containers ?? {}) : []),
     ];
     return problems.map(({ path, message }) => ({ path: ['spec', ...path], message }));
   }

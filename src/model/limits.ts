@@ -30,6 +30,8 @@ export const LIMITS = {
   rulesBetweenGroups: 64,
   commandWords: 256,
   parameters: 64,
+  mounts: 64,
+  registries: 200,
   sliceBytes: 256 * 1024,
   templateBytes: MiB,
   durationDays: 3650,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { containerLaunch } from './containers.ts';
 import { binding, partRequest } from './delegation.ts';
 import { driver } from './fields.ts';
 import { processEntry } from './kinds/image.ts';
@@ -21,6 +22,7 @@ const launch = z.object({
   parameters: z.record(z.string(), z.string()),
   restart,
   process: processEntry.optional(),
+  container: containerLaunch.optional(),
 });
 
 /** Makes an instance active, for as long as its runner keeps up that candidacy. */

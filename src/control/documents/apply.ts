@@ -60,6 +60,8 @@ async function referencesOf({ services: { store }, trees }: Call, documents: rea
     // Its overcommit decides how much quotas may set aside.
     if (kind === 'Topology' || kind === 'Project') kinds.add('Policy');
   }
+  const groups = ofKind(documents, 'Slice').flatMap(({ spec }) => Object.values(spec.groups));
+  if (groups.some(({ container, mounts }) => container || mounts)) kinds.add('Policy');
   const [topologies = [], ...others] = await inParallel(['Topology' as const, ...kinds], (kind) =>
     itemsInForce(store, kind),
   );

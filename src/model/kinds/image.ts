@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { containerEntry } from '../containers.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { own } from '../records.ts';
 
 const parameterName = field.variableName.refine((name) => !/^(PATH|HOME|PORT|FAIRSLICE_.*)$/.test(name), {
   error: ({ input }) => `${input} is set by the runner`,
@@ -16,10 +18,11 @@ export const processEntry = z.strictObject({
 export const imageSpec = z.strictObject({
   parameters: parameters.optional(),
   process: processEntry.optional(),
+  container: containerEntry.optional(),
 });
 
 export type ImageSpec = z.infer<typeof imageSpec>;
 
 /** The simulated driver starts nothing, so it takes any image. */
 export const driversOf = (image: ImageSpec): field.DriverName[] =>
-  image.process ? ['simulated', 'process'] : ['simulated'];
+  field.DRIVERS.filter((driver) => driver === 'simulated' || own<unknown>(image, driver) !== undefined);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type ContainerRules, containerRules } from '../containers.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { parseTime } from '../quantity.ts';
@@ -27,6 +28,7 @@ export const policySpec = z
     failoverAfter: field.duration.optional(),
     maxAttempts: field.numeric(z.number().int().min(1).max(100)).optional(),
     keepHistory: field.duration.optional(),
+    containers: containerRules.optional(),
   })
   .superRefine((spec, context) => {
     for (const name of ['ageWeight', 'maxAge'] as const) {
@@ -57,6 +59,7 @@ export interface Policy {
   failoverMs: number;
   maxAttempts: number;
   keepHistoryMs: number;
+  containers: ContainerRules;
 }
 
 export function policyOf(spec: PolicySpec = {}): Policy {
@@ -76,5 +79,6 @@ export function policyOf(spec: PolicySpec = {}): Policy {
     failoverMs: parseTime(spec.failoverAfter ?? '15s'),
     maxAttempts: spec.maxAttempts ?? 5,
     keepHistoryMs: parseTime(spec.keepHistory ?? '400d'),
+    containers: spec.containers ?? {},
   };
 }

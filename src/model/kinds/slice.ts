@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { containerEntry } from '../containers.ts';
 import { depth, holder } from '../delegation.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
@@ -60,6 +61,10 @@ export const countOf = (group: { count?: number }): number => group.count ?? 1;
 
 export const minCountOf = (group: { count?: number; minCount?: number }): number => group.minCount ?? countOf(group);
 
+/** A group that does not only holds capacity. */
+export const startsSomething = (group: { image?: string; container?: object }): boolean =>
+  group.image !== undefined || group.container !== undefined;
+
 export const restart = z.enum(['never', 'on-failure', 'always']);
 
 const group = z
@@ -67,6 +72,8 @@ const group = z
     count: count.optional(),
     minCount: count.optional(),
     image: field.name.optional(),
+    container: containerEntry.optional(),
+    mounts: z.array(field.name).max(LIMITS.mounts).optional(),
     parameters: parameters.optional(),
     restart: restart.optional(),
     active: count.optional(),
@@ -79,7 +86,9 @@ const group = z
     const tooMany = `is more than the group's ${spec.minCount ? 'minCount' : 'count'}, ${minCountOf(spec)}`;
     if ((spec.placement?.need ?? 1) > minCountOf(spec)) complain(['placement', 'need'], tooMany);
     if ((spec.active ?? 1) > minCountOf(spec)) complain(['active'], tooMany);
-    if (spec.parameters && !spec.image) complain(['parameters'], 'need an image to go to');
+    if (spec.image && spec.container) complain(['container'], 'cannot go with image: choose one');
+    for (const key of ['parameters', 'mounts'] as const)
+      if (spec[key] && !startsSomething(spec)) complain([key], 'need an image to go to');
     if (spec.resources && sum(Object.values(parseAmounts(spec.resources))) === 0) {
       complain(['resources'], 'must ask for more than 0 of something');
     }

@@ -1,5 +1,5 @@
 import type { Delegated, Link, PartRecord, PartRequest, Start } from '../../../model/delegation.ts';
-import type { SliceSpec } from '../../../model/kinds/slice.ts';
+import { type SliceSpec, startsSomething } from '../../../model/kinds/slice.ts';
 import {
   holdsCapacity,
   type InstanceRecord,
@@ -54,8 +54,9 @@ function rated({ state }: Draft, instances: readonly InstanceRecord[]): Instance
 function specOf({ spec }: SliceRecord, { groups }: Link, start: Start): SliceSpec {
   const groupSpecs = mapValues(groups, ({ hosts }, group) => {
     const { resources, restart, ...owners } = must(own(spec.groups, group), `group ${group}`);
-    const { image, parameters } = owners.image === undefined ? start : owners;
-    return { count: sum(Object.values(hosts)), image, parameters, restart, resources };
+    const { image, parameters } = startsSomething(owners) ? owners : start;
+    const { container, mounts } = owners;
+    return { count: sum(Object.values(hosts)), image, container, mounts, parameters, restart, resources };
   });
   return { ...spec, placement: undefined, groups: groupSpecs };
 }
@@ -73,7 +74,7 @@ function instancesOf(slice: SliceRecord, { groups }: Link): InstanceRecord[] {
 
 function whyNotStarted(draft: Draft, slice: SliceRecord, part: SliceRecord, start: Start): Reason | undefined {
   if (start.image === undefined && start.parameters === undefined) return undefined;
-  const fixed = Object.keys(part.spec.groups).find((group) => own(slice.spec.groups, group)?.image !== undefined);
+  const fixed = Object.keys(part.spec.groups).find((group) => startsSomething(own(slice.spec.groups, group) ?? {}));
   if (fixed) return { code: 'image-fixed', message: `the slice's owner has chosen what group ${fixed} runs` };
   const [unknown] = undeclared(part.spec, draft.images);
   const image = draft.images.get(start.image ?? '');
@@ -85,7 +86,7 @@ function newPart(draft: Draft, slice: SliceRecord, lease: Lease, command: Redeem
   const link = lastOf(command.links);
   const spec = specOf(slice, link, command);
   const instances = rated(draft, instancesOf(slice, link));
-  const launches = { ...launchesOf(spec, draft.images), ...lease.launches };
+  const launches = { ...launchesOf(draft, { ...slice, spec }), ...lease.launches };
   const part = {
     ...slice,
     uid: `${slice.uid}-${(slice.delegated?.redemptions ?? 0) + 1}`,

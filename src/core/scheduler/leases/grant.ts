@@ -74,7 +74,7 @@ function newLease(draft: Draft, slice: SliceRecord, at: number): Lease {
       ? (slice.lease?.failoverMs ?? draft.state.policy.failoverMs)
       : undefined,
     goneBy: slice.lease?.goneBy ?? 0,
-    launches: launchesOf(slice.spec, draft.images),
+    launches: launchesOf(draft, slice),
     ticketedIn: draft.seq,
   };
   const lease = endingAt(terms, endIfGranted(draft, slice, at));

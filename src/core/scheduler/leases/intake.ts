@@ -14,7 +14,7 @@ import { whyDraining, whyPaused } from '../queue/gates.ts';
 import { standingTurns } from '../queue/turns.ts';
 import { whyNever } from '../room/fit.ts';
 import { book, grantBeside, whyUntimely } from './booking.ts';
-import { launchesOf, undeclared, whyNoDriver } from './launches.ts';
+import { handedOver, launchesOf, whyNoDriver, whyNotLaunched } from './launches.ts';
 import { drop, end, RUNNING, reject, save, whyLeaseEnded } from './lifecycle.ts';
 import { whyNotUnlimited } from './open-ended.ts';
 import { durationOf, whyBarred } from './terms.ts';
@@ -118,9 +118,10 @@ const grows = (slice: SliceRecord, spec: SliceSpec): boolean =>
 /** Applies a new count, image or parameters to a granted slice. Added instances go through the queue. */
 function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord {
   const lease = must(slice.lease, 'lease');
-  const startsAs = (group: GroupSpec | undefined): string => canonical([group?.image, group?.parameters]);
+  const startsAs = (group: GroupSpec | undefined): string =>
+    canonical([group?.image, group?.parameters, group?.container, group?.mounts]);
   // A group that the user left alone keeps its command, even if an operator has changed the image since.
-  const launches = mapValues(launchesOf(spec, draft.images), (launch, group) => {
+  const launches = mapValues(launchesOf(draft, { ...slice, spec }), (launch, group) => {
     const kept =
       startsAs(own(spec.groups, group)) === startsAs(own(slice.spec.groups, group)) && own(lease.launches, group);
     return kept ? { ...kept, restart: launch.restart } : launch;
@@ -138,10 +139,9 @@ function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord 
 
 /** A grant outlives limits that were lowered since, so only growth is held to them. */
 function whyNotRevised(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | undefined {
-  const [unknown] = undeclared(spec, draft.images);
   return (
     whyFixed(draft, slice, spec) ??
-    (unknown && { code: 'unknown-name', message: unknown.message }) ??
+    whyNotLaunched(draft, { project: slice.project, spec }) ??
     (grows(slice, spec)
       ? (whyDraining(draft.state, slice.project) ??
         (slice.lease?.endsAt === FOREVER
@@ -175,8 +175,10 @@ function amend(draft: Draft, before: SliceRecord, { document, consents }: Docume
   } else if (phase === 'Queued') save(draft, slice);
   else if (!lease || !isGranted(slice)) return ALREADY_OVER;
   else if (slice.owner === before.owner) save(draft, slice);
-  else if (draft.now < lease.endsAt) save(draft, { ...slice, lease: { ...lease, ticketedIn: draft.seq } });
-  else {
+  else if (draft.now < lease.endsAt) {
+    const launches = handedOver(draft, slice, lease.launches);
+    save(draft, { ...slice, lease: { ...lease, launches, ticketedIn: draft.seq } });
+  } else {
     save(draft, end(draft, before, whyLeaseEnded(before)));
     return ALREADY_OVER;
   }

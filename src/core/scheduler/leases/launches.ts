@@ -1,19 +1,34 @@
+import type { DriverName } from '../../../model/fields.ts';
 import { driversOf, type ImageSpec } from '../../../model/kinds/image.ts';
-import type { SliceSpec } from '../../../model/kinds/slice.ts';
-import type { InstanceRecord } from '../../../model/ledger.ts';
+import type { GroupSpec, SliceSpec } from '../../../model/kinds/slice.ts';
+import type { InstanceRecord, SliceRecord } from '../../../model/ledger.ts';
 import { listChoices, type Problem, type Reason } from '../../../model/problems.ts';
-import { own } from '../../../model/records.ts';
+import { mapValues, must, own } from '../../../model/records.ts';
 import type { Launch } from '../../../model/tickets.ts';
+import type { Draft } from '../../pool/draft.ts';
+import { containerOf, disallowed } from './containers.ts';
 
 type Images = ReadonlyMap<string, ImageSpec>;
 
+/** A member's own container stands in for an image that has no other entry. */
+const imageOf = ({ image, container }: GroupSpec, images: Images): ImageSpec | undefined =>
+  container ? { container } : images.get(image ?? '');
+
+/** The drivers that can start a group, unless any will do. Only containers have mounts. */
+export function driversFor(group: GroupSpec, images: Images): DriverName[] | undefined {
+  const image = imageOf(group, images);
+  return image && driversOf(group.mounts?.length ? { container: image.container } : image);
+}
+
 /** Images and parameters that a slice names and no operator has declared. Paths start at the slice's spec. */
 export function undeclared(spec: SliceSpec, images: Images): Problem[] {
-  return Object.entries(spec.groups).flatMap(([group, { image: name, parameters = {} }]): Problem[] => {
+  return Object.entries(spec.groups).flatMap(([group, { image: name, parameters = {}, mounts }]): Problem[] => {
     if (name === undefined) return [];
     const image = images.get(name);
     if (!image)
       return [{ path: ['groups', group, 'image'], message: `unknown image "${name}" (${listChoices(images.keys())})` }];
+    if (mounts?.length && !image.container)
+      return [{ path: ['groups', group, 'mounts'], message: `image ${name} has no container entry, so no mounts` }];
     return Object.keys(parameters)
       .filter((parameter) => own(image.parameters, parameter) === undefined)
       .map((parameter) => ({
@@ -23,12 +38,19 @@ export function undeclared(spec: SliceSpec, images: Images): Problem[] {
   });
 }
 
+/** Why a slice may not start what it names. */
+export function whyNotLaunched(draft: Draft, { project, spec }: Omit<Whose, 'owner'>): Reason | undefined {
+  const [unknown] = undeclared(spec, draft.images);
+  if (unknown) return { code: 'unknown-name', message: unknown.message };
+  const [barred] = disallowed(spec, project, draft.state.policy.containers);
+  return barred && { code: 'not-allowed', message: barred.message };
+}
+
 /** Why instances that have their hosts already cannot run the images of `spec`. */
 export function whyNoDriver(instances: readonly InstanceRecord[], spec: SliceSpec, images: Images): Reason | undefined {
-  const stranded = instances.find(({ group, driver }) => {
-    const image = images.get(own(spec.groups, group)?.image ?? '');
-    return image && !driversOf(image).includes(driver);
-  });
+  const stranded = instances.find(
+    ({ group, driver }) => driversFor(own(spec.groups, group) ?? {}, images)?.includes(driver) === false,
+  );
   if (!stranded) return undefined;
   return {
     code: 'no-driver',
@@ -36,18 +58,28 @@ export function whyNoDriver(instances: readonly InstanceRecord[], spec: SliceSpe
   };
 }
 
+type Whose = Pick<SliceRecord, 'owner' | 'project' | 'spec'>;
+
 /** What each group with an image will run. */
-export function launchesOf(spec: SliceSpec, images: Images): Record<string, Launch> {
+export function launchesOf({ images, state }: Draft, slice: Whose): Record<string, Launch> {
   const launches: Record<string, Launch> = {};
-  for (const [group, { image: name, parameters, restart = 'never' }] of Object.entries(spec.groups)) {
-    const image = name === undefined ? undefined : images.get(name);
-    if (name === undefined || !image) continue;
-    launches[group] = {
-      image: name,
-      parameters: { ...image.parameters, ...parameters },
-      restart,
+  for (const [name, group] of Object.entries(slice.spec.groups)) {
+    const image = imageOf(group, images);
+    if (!image) continue;
+    launches[name] = {
+      image: must(group.image ?? group.container?.image, 'image'),
+      parameters: { ...image.parameters, ...group.parameters },
+      restart: group.restart ?? 'never',
       process: image.process,
+      container: image.container && containerOf(image.container, group, slice, state.policy.containers),
     };
   }
   return launches;
 }
+
+/** The same commands, with the home and the uid of a slice's new owner. */
+export const handedOver = ({ state }: Draft, slice: Whose, launches: Record<string, Launch>): Record<string, Launch> =>
+  mapValues(launches, ({ container, ...launch }, group) => ({
+    ...launch,
+    container: container && containerOf(container, own(slice.spec.groups, group) ?? {}, slice, state.policy.containers),
+  }));

@@ -5,7 +5,7 @@ import { unknownPlaces } from '../../placement/demand.ts';
 import type { Draft } from '../../pool/draft.ts';
 import { askedMs } from '../../pool/queue.ts';
 import { whyMisfunded } from './funding.ts';
-import { undeclared } from './launches.ts';
+import { whyNotLaunched } from './launches.ts';
 import { whyNotUnlimited } from './open-ended.ts';
 
 // What a slice's project allows it, and how long its lease would be.
@@ -33,8 +33,10 @@ export function whyBarred(draft: Draft, slice: Pick<SliceRecord, 'project' | 'sp
   if (!project) return { code: 'unknown-project', message: `there is no project ${slice.project} in this pool` };
   const misfunded = whyMisfunded(draft.state, slice);
   if (misfunded) return misfunded;
-  const [unknown] = [...unknownPlaces(slice.spec, draft.state.tree), ...undeclared(slice.spec, draft.images)];
+  const [unknown] = unknownPlaces(slice.spec, draft.state.tree);
   if (unknown) return { code: 'unknown-name', message: unknown.message };
+  const unlaunched = whyNotLaunched(draft, slice);
+  if (unlaunched) return unlaunched;
   const durationMs = durationOf(draft, slice);
   if (durationMs === FOREVER) return whyNotUnlimited(draft.state, slice);
   if (durationMs <= lifetimeOf(draft, slice.project)) return undefined;

@@ -1,4 +1,3 @@
-import { driversOf } from '../../../model/kinds/image.ts';
 import { minCountOf, type SliceSpec } from '../../../model/kinds/slice.ts';
 import { holdsCapacity, type SliceRecord } from '../../../model/ledger.ts';
 import type { Reason } from '../../../model/problems.ts';
@@ -13,6 +12,7 @@ import type { Draft } from '../../pool/draft.ts';
 import { isPartial, leastOf, smallestOf } from '../../pool/partial.ts';
 import { seatedOf, vacanciesOf } from '../../pool/seats.ts';
 import { isBestEffort, isReplacing } from '../../pool/slices.ts';
+import { driversFor } from '../leases/launches.ts';
 import { endIfGranted } from '../leases/terms.ts';
 import { overAllowance } from './allowance.ts';
 import { bookedPeaks, type Peak } from './future.ts';
@@ -25,8 +25,7 @@ import { type Drawn, IDLE, overQuota, shortOf } from './quota.ts';
 function wholeDemands({ images }: Draft, spec: SliceSpec): Demand[] {
   return demandsOf(spec).map((demand) => {
     const group = own(spec.groups, demand.group) ?? {};
-    const image = images.get(group.image ?? '');
-    return { ...demand, count: minCountOf(group), drivers: image && driversOf(image) };
+    return { ...demand, count: minCountOf(group), drivers: driversFor(group, images) };
   });
 }
 
