@@ -111,6 +111,23 @@ export interface InstanceStatus extends Published {
   endedAt?: string;
 }
 
+/** A group in sum. All after `ready` is of its ready instances, and absent while there is none. */
+export interface GroupStatus {
+  count: number;
+  minCount: number;
+  granted: number;
+  ready: number;
+  address?: string;
+  port?: number;
+  /** `address:port` */
+  endpoint?: string;
+  addresses?: string[];
+  endpoints?: string[];
+  /** Those five again, for each named port. */
+  ports?: Record<string, Pick<GroupStatus, 'address' | 'port' | 'endpoint' | 'addresses' | 'endpoints'>>;
+  outputs?: Published['outputs'];
+}
+
 export interface SliceStatus {
   phase: Phase;
   reason: Reason;
@@ -131,8 +148,7 @@ export interface SliceStatus {
   openEnded?: true;
   /** Some instance is on a simulated host, where nothing really runs. */
   simulated?: true;
-  /** Where a group has `minCount`: how many instances each group has. */
-  groups?: Record<string, { count: number; minCount: number; granted: number }>;
+  groups?: Record<string, GroupStatus>;
   /** For each other project that is asked to pay a part. */
   consents?: Record<string, ConsentState>;
   /** Who may take it over. */

@@ -3,13 +3,14 @@ import { countOf, minCountOf } from '../../model/kinds/slice.ts';
 import { FOREVER, type InstanceRecord, type SliceRecord } from '../../model/ledger.ts';
 import { publishedOf } from '../../model/published.ts';
 import { formatInstant } from '../../model/quantity.ts';
-import { mapValues, own } from '../../model/records.ts';
+import { groupBy, mapValues, own } from '../../model/records.ts';
 import { instanceId } from '../../model/tickets.ts';
 import { isEmpty } from '../delegation/remainder.ts';
 import { consentOf, fundersOf } from '../pool/funding.ts';
-import { grantedOf, isPartial } from '../pool/partial.ts';
+import { grantedOf } from '../pool/partial.ts';
 import { membersOf } from '../pool/slices.ts';
 import { isReady } from '../scheduler/leases/roles.ts';
+import { servingOf } from './groups.ts';
 
 const instant = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : formatInstant(ms));
 
@@ -41,12 +42,15 @@ function instanceStatus({ uid, spec }: SliceRecord, instance: InstanceRecord): I
   };
 }
 
-const sizesOf = (slice: SliceRecord): SliceStatus['groups'] =>
-  mapValues(slice.spec.groups, (group, name) => ({
+function groupsOf(slice: SliceRecord, instances: readonly InstanceStatus[]): SliceStatus['groups'] {
+  const byGroup = groupBy(instances, ({ group }) => group);
+  return mapValues(slice.spec.groups, (group, name) => ({
     count: countOf(group),
     minCount: minCountOf(group),
     granted: grantedOf(slice, name),
+    ...servingOf(byGroup.get(name) ?? []),
   }));
+}
 
 /** The instances of its parts, and then those of its own that still hold room for others. */
 function withParts(slice: SliceRecord): Pick<SliceStatus, 'instances' | 'parts'> {
@@ -73,6 +77,7 @@ export function statusOf(slice: SliceRecord): SliceStatus {
   const members = membersOf(slice);
   // A slice that went back to the queue keeps its old lease on record, for the sake of its deadlines.
   const lease = members.length > 0 ? slice.lease : undefined;
+  const instances = members.map((instance) => instanceStatus(slice, instance));
   return {
     phase: slice.phase,
     reason: slice.reason,
@@ -86,9 +91,9 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     endsAt: formatEnd(lease?.endsAt),
     openEnded: lease?.endsAt === FOREVER || undefined,
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
-    groups: isPartial(slice.spec) ? sizesOf(slice) : undefined,
+    groups: groupsOf(slice, instances),
     consents: slice.spec.funding && Object.fromEntries(fundersOf(slice).map((each) => [each, consentOf(slice, each)])),
-    instances: members.map((instance) => instanceStatus(slice, instance)),
+    instances,
     ...(slice.delegated && withParts(slice)),
   };
 }
