@@ -4,6 +4,7 @@ import { binding, partRequest } from './delegation.ts';
 import { driver } from './fields.ts';
 import { processEntry } from './kinds/image.ts';
 import { restart } from './kinds/slice.ts';
+import { listener } from './way-in.ts';
 
 export const TICKET_ALGORITHM = 'ES256';
 export const TICKET_TYPE = 'fairslice-tickets+jwt';
@@ -23,6 +24,11 @@ const launch = z.object({
   restart,
   process: processEntry.optional(),
   container: containerLaunch.optional(),
+  ports: z.record(z.string(), listener).optional(),
+  /** Names only, by variable. The runner fetches the values. */
+  secrets: z.record(z.string(), z.string()).optional(),
+  /** Changing these restarts nothing. */
+  sshKeys: z.array(z.string()).optional(),
 });
 
 /** Makes an instance active, for as long as its runner keeps up that candidacy. */

@@ -3,12 +3,16 @@ import { containerEntry } from '../containers.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { own } from '../records.ts';
+import { ports } from '../way-in.ts';
 
 const parameterName = field.variableName.refine((name) => !/^(PATH|HOME|PORT|FAIRSLICE_.*)$/.test(name), {
   error: ({ input }) => `${input} is set by the runner`,
 });
 
 export const parameters = field.recordOf(parameterName, field.text, LIMITS.parameters);
+
+/** The name of a secret, by the variable that gets its value. */
+export const secrets = field.recordOf(parameterName, field.name, LIMITS.secretsPerGroup);
 
 export const processEntry = z.strictObject({
   command: z.array(field.text).min(1).max(LIMITS.commandWords),
@@ -17,6 +21,7 @@ export const processEntry = z.strictObject({
 
 export const imageSpec = z.strictObject({
   parameters: parameters.optional(),
+  ports: ports.optional(),
   process: processEntry.optional(),
   container: containerEntry.optional(),
 });

@@ -5,8 +5,9 @@ import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { listChoices, type Path } from '../problems.ts';
 import { parseAmounts, parseAvailability } from '../quantity.ts';
-import { mapValues, sum } from '../records.ts';
-import { parameters } from './image.ts';
+import { mapValues, own, sum } from '../records.ts';
+import { ports, sshKeys } from '../way-in.ts';
+import { parameters, secrets } from './image.ts';
 
 const count = field.numeric(z.number().int().min(1).max(LIMITS.instancesPerSlice));
 const whenValid = { when: ({ issues }: z.core.ParsePayload): boolean => issues.length === 0 };
@@ -75,6 +76,8 @@ const group = z
     container: containerEntry.optional(),
     mounts: z.array(field.name).max(LIMITS.mounts).optional(),
     parameters: parameters.optional(),
+    secrets: secrets.optional(),
+    ports: ports.optional(),
     restart: restart.optional(),
     active: count.optional(),
     resources: field.resources.optional(),
@@ -87,20 +90,23 @@ const group = z
     if ((spec.placement?.need ?? 1) > minCountOf(spec)) complain(['placement', 'need'], tooMany);
     if ((spec.active ?? 1) > minCountOf(spec)) complain(['active'], tooMany);
     if (spec.image && spec.container) complain(['container'], 'cannot go with image: choose one');
-    for (const key of ['parameters', 'mounts'] as const)
+    for (const key of ['parameters', 'mounts', 'secrets', 'ports'] as const)
       if (spec[key] && !startsSomething(spec)) complain([key], 'need an image to go to');
+    for (const variable of Object.keys(spec.secrets ?? {}))
+      if (own(spec.parameters, variable) !== undefined) complain(['secrets', variable], 'is a parameter as well');
     if (spec.resources && sum(Object.values(parseAmounts(spec.resources))) === 0) {
       complain(['resources'], 'must ask for more than 0 of something');
     }
   }, whenValid);
 
 function whyNoHolder(
-  terms: { launch?: string; class?: string; duration?: unknown; funding?: object },
+  terms: { launch?: string; class?: string; duration?: unknown; funding?: object; sshKeys?: object },
   groups: GroupSpec[],
 ): string | undefined {
   if (terms.launch !== 'manual') return 'needs launch: manual';
   if (terms.class === 'best-effort') return 'cannot promise others the parts of a best-effort slice';
   if (terms.funding) return 'cannot split a slice that has funding';
+  if (terms.sshKeys || groups.some((each) => each.secrets)) return 'cannot split a slice that has secrets or sshKeys';
   if (isUnlimited(terms)) return 'cannot split a lease that has no end';
   if (groups.some(({ minCount }) => minCount)) return 'cannot split a group that has minCount';
   return groups.some(({ active }) => active) ? 'cannot split a group that has roles (active)' : undefined;
@@ -132,6 +138,7 @@ export const sliceSpec = z
     holder: holder.extend({ depth: depth.optional() }).optional(),
     maxAttempts: field.numeric(z.number().int().min(1)).optional(),
     funding: funding.optional(),
+    sshKeys: sshKeys.optional(),
     groups: field.recordOf(field.name, group, LIMITS.groupsPerSlice),
     placement: slicePlacement.optional(),
   })

@@ -119,12 +119,12 @@ const grows = (slice: SliceRecord, spec: SliceSpec): boolean =>
 function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord {
   const lease = must(slice.lease, 'lease');
   const startsAs = (group: GroupSpec | undefined): string =>
-    canonical([group?.image, group?.parameters, group?.container, group?.mounts]);
+    canonical([group?.image, group?.parameters, group?.container, group?.mounts, group?.ports, group?.secrets]);
   // A group that the user left alone keeps its command, even if an operator has changed the image since.
   const launches = mapValues(launchesOf(draft, { ...slice, spec }), (launch, group) => {
     const kept =
       startsAs(own(spec.groups, group)) === startsAs(own(slice.spec.groups, group)) && own(lease.launches, group);
-    return kept ? { ...kept, restart: launch.restart } : launch;
+    return kept ? { ...kept, restart: launch.restart, sshKeys: launch.sshKeys } : launch;
   });
   const surplus = new Set(
     Object.entries(spec.groups).flatMap(([group, groupSpec]) => surplusOf(slice, group, countOf(groupSpec))),

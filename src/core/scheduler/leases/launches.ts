@@ -5,6 +5,7 @@ import type { InstanceRecord, SliceRecord } from '../../../model/ledger.ts';
 import { listChoices, type Problem, type Reason } from '../../../model/problems.ts';
 import { mapValues, must, own } from '../../../model/records.ts';
 import type { Launch } from '../../../model/tickets.ts';
+import { bareKey, listenersOf } from '../../../model/way-in.ts';
 import type { Draft } from '../../pool/draft.ts';
 import { containerOf, disallowed } from './containers.ts';
 
@@ -72,6 +73,9 @@ export function launchesOf({ images, state }: Draft, slice: Whose): Record<strin
       restart: group.restart ?? 'never',
       process: image.process,
       container: image.container && containerOf(image.container, group, slice, state.policy.containers),
+      ports: (image.ports ?? group.ports) && listenersOf({ ...image.ports, ...group.ports }),
+      secrets: group.secrets,
+      sshKeys: slice.spec.sshKeys?.map(bareKey),
     };
   }
   return launches;
