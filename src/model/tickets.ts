@@ -3,6 +3,7 @@ import { containerLaunch } from './containers.ts';
 import { binding, partRequest } from './delegation.ts';
 import { driver } from './fields.ts';
 import { processEntry } from './kinds/image.ts';
+import { probe } from './kinds/probe.ts';
 import { restart } from './kinds/slice.ts';
 import { listener } from './way-in.ts';
 
@@ -27,8 +28,9 @@ const launch = z.object({
   ports: z.record(z.string(), listener).optional(),
   /** Names only, by variable. The runner fetches the values. */
   secrets: z.record(z.string(), z.string()).optional(),
-  /** Changing these restarts nothing. */
+  /** Changing these two restarts nothing. */
   sshKeys: z.array(z.string()).optional(),
+  probe: probe.optional(),
 });
 
 /** Makes an instance active, for as long as its runner keeps up that candidacy. */
@@ -37,6 +39,7 @@ const promotion = z.object({ term: z.number(), candidacy: z.string() });
 const ticket = z.object({
   id: z.string(),
   host: z.string(),
+  ip: z.string().optional(),
   driver,
   /** The whole host, against which the runner admits. */
   capacity: amounts,

@@ -33,10 +33,11 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
       }),
     ),
     tickets: [...groupBy(instances, ({ host }) => host)].map(([host, onHost]) => {
-      const { driver, hostCapacity } = must(onHost.at(-1), 'instance');
+      const { driver, hostCapacity, hostIp } = must(onHost.at(-1), 'instance');
       return {
         id: `${uid}.${attempt}.${host}`,
         host,
+        ip: hostIp,
         driver,
         capacity: hostCapacity,
         instances: onHost.map(({ serial, group, index, promotion }) => ({

@@ -4,6 +4,7 @@ import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { own } from '../records.ts';
 import { ports } from '../way-in.ts';
+import { probe } from './probe.ts';
 
 const parameterName = field.variableName.refine((name) => !/^(PATH|HOME|PORT|FAIRSLICE_.*)$/.test(name), {
   error: ({ input }) => `${input} is set by the runner`,
@@ -22,6 +23,7 @@ export const processEntry = z.strictObject({
 export const imageSpec = z.strictObject({
   parameters: parameters.optional(),
   ports: ports.optional(),
+  probe: probe.optional(),
   process: processEntry.optional(),
   container: containerEntry.optional(),
 });

@@ -8,6 +8,7 @@ import { parseAmounts, parseAvailability } from '../quantity.ts';
 import { mapValues, own, sum } from '../records.ts';
 import { ports, sshKeys } from '../way-in.ts';
 import { parameters, secrets } from './image.ts';
+import { probe } from './probe.ts';
 
 const count = field.numeric(z.number().int().min(1).max(LIMITS.instancesPerSlice));
 const whenValid = { when: ({ issues }: z.core.ParsePayload): boolean => issues.length === 0 };
@@ -78,6 +79,7 @@ const group = z
     parameters: parameters.optional(),
     secrets: secrets.optional(),
     ports: ports.optional(),
+    probe: probe.optional(),
     restart: restart.optional(),
     active: count.optional(),
     resources: field.resources.optional(),
@@ -92,6 +94,7 @@ const group = z
     if (spec.image && spec.container) complain(['container'], 'cannot go with image: choose one');
     for (const key of ['parameters', 'mounts', 'secrets', 'ports'] as const)
       if (spec[key] && !startsSomething(spec)) complain([key], 'need an image to go to');
+    if (spec.probe && !startsSomething(spec)) complain(['probe'], 'needs an image to go to');
     for (const variable of Object.keys(spec.secrets ?? {}))
       if (own(spec.parameters, variable) !== undefined) complain(['secrets', variable], 'is a parameter as well');
     if (spec.resources && sum(Object.values(parseAmounts(spec.resources))) === 0) {

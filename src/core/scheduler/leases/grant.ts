@@ -30,6 +30,7 @@ function newInstances(draft: Draft, slice: SliceRecord, placement: Placement): I
     host: host.address,
     driver: host.driver,
     hostCapacity: host.capacity,
+    hostIp: host.ip,
     runner: must(state.runnerOf(host), `runner for ${host.address}`).id,
     rate: rates[i] ?? 0,
     phase: 'Ticketed',

@@ -21,9 +21,22 @@ export function driversFor(group: GroupSpec, images: Images): DriverName[] | und
   return image && driversOf(group.mounts?.length ? { container: image.container } : image);
 }
 
+/** A probe that could never pass would only restart its instance for ever. */
+function whyNotProbed(group: GroupSpec, image: ImageSpec | undefined): string | undefined {
+  const probe = group.probe ?? image?.probe;
+  if (!image || !probe) return undefined;
+  const ports = Object.entries(listenersOf({ ...image.ports, ...group.ports }));
+  const names = ports.filter(([, { protocol }]) => protocol === 'tcp').map(([name]) => name);
+  if (probe.port === undefined ? !image.container : names.includes(probe.port)) return undefined;
+  return `its probe's port must name one of its TCP ports (${listChoices(names)})`;
+}
+
 /** Images and parameters that a slice names and no operator has declared. Paths start at the slice's spec. */
 export function undeclared(spec: SliceSpec, images: Images): Problem[] {
-  return Object.entries(spec.groups).flatMap(([group, { image: name, parameters = {}, mounts }]): Problem[] => {
+  return Object.entries(spec.groups).flatMap(([group, each]): Problem[] => {
+    const { image: name, parameters = {}, mounts } = each;
+    const unprobed = whyNotProbed(each, imageOf(each, images));
+    if (unprobed) return [{ path: ['groups', group, 'probe'], message: unprobed }];
     if (name === undefined) return [];
     const image = images.get(name);
     if (!image)
@@ -67,10 +80,12 @@ export function launchesOf({ images, state }: Draft, slice: Whose): Record<strin
   for (const [name, group] of Object.entries(slice.spec.groups)) {
     const image = imageOf(group, images);
     if (!image) continue;
+    const probe = group.probe ?? image.probe;
     launches[name] = {
       image: must(group.image ?? group.container?.image, 'image'),
       parameters: { ...image.parameters, ...group.parameters },
-      restart: group.restart ?? 'never',
+      restart: group.restart ?? (probe ? 'on-failure' : 'never'),
+      probe,
       process: image.process,
       container: image.container && containerOf(image.container, group, slice, state.policy.containers),
       ports: (image.ports ?? group.ports) && listenersOf({ ...image.ports, ...group.ports }),
