@@ -1,61 +1,19 @@
-import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { mkdir, open, readdir, rm, stat, writeFile } from 'node:fs/promises';
+import { existsSync, statSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
-import { devNull } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import writeFileAtomic from 'write-file-atomic';
-import { DAY, SECOND } from '../model/quantity.ts';
+import { SECOND } from '../model/quantity.ts';
 import { INSTANCE_ID } from '../model/runners.ts';
+import { isAlive, signalGroup, spawnDetached, writeEnd } from './detached.ts';
 import type { Driver, Observation, Role, Run, Survivor } from './driver.ts';
+import { namesIn, readNumber, removeOld, tailOf, writeRole } from './folders.ts';
 import { readOutputs } from './outputs.ts';
 import { supervisor } from './supervisor.ts';
+import { identityOf } from './variables.ts';
 
-const KEEP_LOGS_MS = 7 * DAY;
 const START_TIMEOUT_MS = 10 * SECOND;
-/** The runner gets this long to end a lease before the supervisor steps in. */
-const SUPERVISOR_DELAY_SECONDS = 2;
-
-const hasCode = (error: unknown, ...codes: string[]): boolean =>
-  codes.includes((error as NodeJS.ErrnoException).code ?? '');
-
-const namesIn = (folder: string): Promise<string[]> =>
-  readdir(folder).catch((error: unknown) => (hasCode(error, 'ENOENT', 'ENOTDIR') ? [] : Promise.reject(error)));
-
-function readNumber(path: string): number | undefined {
-  const text = existsSync(path) ? readFileSync(path, 'utf8') : '';
-  return text.endsWith('\n') ? Number(text) : undefined;
-}
-
-/** Opening a FIFO to write, without waiting, succeeds only while someone has it open to read. */
-function isAlive(folder: string): boolean {
-  try {
-    closeSync(openSync(join(folder, 'alive'), constants.O_WRONLY | constants.O_NONBLOCK));
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'ENXIO', 'ENOENT', 'EISDIR')) return false;
-    throw error;
-  }
-}
-
-/**
- * LevelDB opens its files to be inherited, so an instance could write to them, and would keep them on disk once deleted.
- * Node cannot close a child's descriptors, but it can put something else in their place.
- */
-function spawnWithoutFiles(program: string, args: string[], options: SpawnOptions): ChildProcess {
-  const isFile = (fd: number): boolean => statSync(`/dev/fd/${fd}`, { throwIfNoEntry: false })?.isFile() === true;
-  const files = new Set(readdirSync('/dev/fd').map(Number).filter(isFile));
-  const nothing = openSync(devNull, 'r+');
-  try {
-    const stdio = Array.from({ length: Math.max(2, ...files) + 1 }, (_, fd) => (files.has(fd) ? nothing : 'ignore'));
-    return spawn(program, args, { ...options, stdio });
-  } finally {
-    closeSync(nothing);
-  }
-}
-
 async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -103,12 +61,7 @@ export class ProcessDriver implements Driver {
       PATH: process.env.PATH ?? '/usr/bin:/bin',
       HOME: home,
       PORT: String(port),
-      FAIRSLICE_PROJECT: run.project,
-      FAIRSLICE_SLICE: run.slice,
-      FAIRSLICE_GROUP: run.group,
-      FAIRSLICE_INDEX: String(run.index),
-      FAIRSLICE_HOST: run.host,
-      FAIRSLICE_ADDRESS: run.address ?? '',
+      ...identityOf(run),
       FAIRSLICE_OUTPUTS: join(folder, 'outputs'),
       FAIRSLICE_FILES: join(this.#root, '..', 'files', run.host),
       ...(run.hasRole && { FAIRSLICE_ROLE_FILE: join(folder, 'role') }),
@@ -117,21 +70,15 @@ export class ProcessDriver implements Driver {
     const grace = String(Math.ceil(run.graceMs / SECOND));
     const script = ['-c', supervisor(Object.keys(carried)), 'fairslice', folder, grace, ...command];
     const env = { ...carried, PATH: variables.PATH };
-    const child = spawnWithoutFiles(this.shell, script, { cwd: directory, env, detached: true });
-    child.unref();
-    await once(child, 'spawn');
+    await spawnDetached(this.shell, script, { cwd: directory, env });
   }
 
-  async extend(run: Run): Promise<void> {
-    await writeFileAtomic(
-      join(this.#folder(run), 'ends'),
-      `${Math.ceil(run.endsAt / SECOND) + SUPERVISOR_DELAY_SECONDS}\n`,
-      { fsync: false },
-    );
+  extend(run: Run): Promise<void> {
+    return writeEnd(this.#folder(run), run.endsAt);
   }
 
-  async tell(run: Run, role: Role): Promise<void> {
-    await writeFileAtomic(join(this.#folder(run), 'role'), `${JSON.stringify(role)}\n`, { fsync: false });
+  tell(run: Run, role: Role): Promise<void> {
+    return writeRole(this.#folder(run), role);
   }
 
   async observe(runs: readonly Run[]): Promise<Observation[]> {
@@ -171,36 +118,16 @@ export class ProcessDriver implements Driver {
     if (force && !existsSync(join(folder, 'alive')))
       await mkdir(join(folder, 'alive'), { recursive: true, mode: 0o700 });
     if (!pid || !isAlive(folder) || (!force && existsSync(join(folder, 'stopping')))) return;
-    try {
-      process.kill(-pid, force ? 'SIGKILL' : 'SIGTERM');
-    } catch (error) {
-      if (!hasCode(error, 'ESRCH')) throw error;
-    }
+    signalGroup(pid, force ? 'SIGKILL' : 'SIGTERM');
     if (!force) await writeFile(join(folder, 'stopping'), '');
   }
 
-  async logs(instance: string, bytes: number): Promise<string> {
-    const path = join(this.#root, instance, 'log');
-    if (!existsSync(path)) return '';
-    const file = await open(path);
-    try {
-      const { size } = await file.stat();
-      const { buffer, bytesRead } = await file.read(Buffer.alloc(bytes), 0, bytes, Math.max(0, size - bytes));
-      return buffer.toString('utf8', 0, bytesRead);
-    } finally {
-      await file.close();
-    }
+  logs(instance: string, bytes: number): Promise<string> {
+    return tailOf(join(this.#root, instance, 'log'), bytes);
   }
 
-  async tidy(keep: ReadonlySet<string>): Promise<void> {
-    for (const instance of existsSync(this.#root) ? await readdir(this.#root) : []) {
-      const folder = join(this.#root, instance);
-      const changed = await Promise.all(
-        ['.', ...(await readdir(folder))].map(async (name) => (await stat(join(folder, name))).mtimeMs),
-      );
-      if (!keep.has(instance) && Math.max(...changed) < Date.now() - KEEP_LOGS_MS)
-        await rm(folder, { recursive: true, force: true });
-    }
+  tidy(keep: ReadonlySet<string>): Promise<void> {
+    return removeOld(this.#root, keep);
   }
 
   #folder({ instance, number }: Run): string {

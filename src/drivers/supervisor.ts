@@ -1,3 +1,5 @@
+import { AWAIT_END } from './detached.ts';
+
 /**
  * The shell that leads an instance's process group. It outlives the runner, so it is what records the exit
  * code and enforces the lease's end. Its arguments are a run's folder, the grace in seconds and the command,
@@ -27,9 +29,7 @@ stop_group() {
 }
 
 (
-  while read -r ends <"$run/ends" && left=$((ends - $(date +%s))) && [ "$left" -gt 0 ]; do
-    sleep $((left < 60 ? left : 60))
-  done
+  ${AWAIT_END}
   stop_group
 ) &
 
