@@ -1,0 +1,140 @@
+import type { ComponentTemplate, ServiceSpec } from '../../model/kinds/service.ts';
+import { formatPath, type Path, type Problem } from '../../model/problems.ts';
+import { isMap, own } from '../../model/records.ts';
+import { didYouMean } from '../../model/spelling.ts';
+import { Budget, Missing, pick, type Scope, together } from './evaluate.ts';
+import { asWritten, Filling, withoutMissing } from './fill.ts';
+import { type Graph, isService, outerPart, templatePath } from './graph.ts';
+import { escaped } from './syntax.ts';
+
+type Fields = Readonly<Record<string, unknown>>;
+
+export interface Meta {
+  name: string;
+  namespace: string;
+  uid?: string;
+  labels?: Fields;
+  annotations?: Fields;
+}
+
+export interface Inputs {
+  meta: Meta;
+  /** The spec of a composition's instance. These are data: an expression in one is not evaluated. */
+  overrides?: Fields;
+  /** In place of what the spec or the overrides say. */
+  replicas?: number;
+  /** The components that exist, as they are stored. */
+  observed?: Readonly<Record<string, { spec?: unknown; status?: unknown } | undefined>>;
+}
+
+export interface ExpandedComponent {
+  /** Fit to apply when it waits for nothing and has no problems. Until then, what has no value stays as written. */
+  document: ComponentTemplate;
+  waitingFor: string[];
+  problems: Problem[];
+}
+
+export interface Expansion {
+  /** By name. `graph.order` has their order. */
+  components: Record<string, ExpandedComponent>;
+  /** The status template, without the fields that have no value. */
+  status: Record<string, unknown>;
+  /** Those of the status template. */
+  problems: Problem[];
+}
+
+/** What an instance sets and its composition does not have. */
+export const unknownProperties = ({ properties }: ServiceSpec, overrides: Fields = {}): string[] =>
+  Object.keys(overrides).filter((name) => name !== 'replicas' && !Object.hasOwn(properties ?? {}, name));
+
+function escapedAll(value: unknown): unknown {
+  if (typeof value === 'string') return escaped(value);
+  if (Array.isArray(value)) return value.map(escapedAll);
+  if (!isMap(value) || value instanceof Missing) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [escaped(key), escapedAll(inner)]));
+}
+
+/** The values of one service at one moment. */
+class Values implements Scope {
+  readonly budget = new Budget();
+  /** Properties and filled templates, in which a part may be `Missing`. */
+  readonly #known = new Map<string, unknown>();
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly inputs: Inputs,
+  ) {
+    this.#known.set('meta', { ...inputs.meta, project: inputs.meta.namespace });
+    this.#known.set('replicas', this.#replicas() ?? 1);
+  }
+
+  #replicas(): unknown {
+    return this.inputs.replicas ?? own(this.inputs.overrides, 'replicas') ?? this.graph.spec.replicas;
+  }
+
+  fill(value: unknown, path: Path): Filling {
+    return new Filling(value, path, this.graph.texts, this);
+  }
+
+  settleProperty(name: string): void {
+    const given = name === 'replicas' ? this.#replicas() : own(this.inputs.overrides, name);
+    const path = ['spec', 'properties', name];
+    this.#known.set(name, given ?? this.fill(own(this.graph.spec.properties ?? {}, name), path).value);
+  }
+
+  settleComponent(name: string, template: ComponentTemplate): ExpandedComponent {
+    const { value, waitingFor, problems } = this.fill(outerPart(template), templatePath(name));
+    const filled = isMap(value) && !(value instanceof Missing) ? value : template;
+    const written = filled.metadata ?? {};
+    const metadata = written instanceof Missing ? written : { name: `${this.inputs.meta.name}-${name}`, ...written };
+    // What flows into an inner service is data to it, and must not be read as its expressions.
+    const inner = isService(template) &&
+      isMap(template.spec) && { spec: { ...template.spec, ...(escapedAll(filled.spec) as Fields) } };
+    this.#known.set(name, { ...filled, metadata, status: undefined });
+    return { document: asWritten({ ...filled, metadata, ...inner }) as ComponentTemplate, waitingFor, problems };
+  }
+
+  #at(from: unknown, steps: Path): unknown {
+    const value = steps.reduce((inner, step) => pick(inner, step, this.budget), from) ?? undefined;
+    const missing = this.budget.weigh(value);
+    return missing.length > 0 ? together(missing) : value;
+  }
+
+  #observed(name: string, { kind }: ComponentTemplate): Fields {
+    const { spec, status } = own(this.inputs.observed, name) ?? {};
+    return { spec, status: kind === 'Slice' && isMap(status) ? { ...status, tickets: undefined } : status };
+  }
+
+  read(root: string, steps: Path): unknown {
+    const reference = formatPath([root, ...steps]);
+    const value = this.#at(this.#known.get(root), steps);
+    const template = own(this.graph.spec.components, root)?.template;
+    if (!template) return value ?? new Missing([], this.#whyAbsent(root, steps));
+    if (value instanceof Missing) return new Missing([reference]);
+    // A cluster or a controller may add to a spec what the template leaves out.
+    const found = value ?? this.#at(this.#observed(root, template), steps);
+    const mayCome = steps[0] === 'status' || (steps[0] === 'spec' && template.apiVersion !== 'fairslice/v1');
+    return found ?? (mayCome ? new Missing([reference]) : new Missing([], this.#whyAbsent(root, steps)));
+  }
+
+  #whyAbsent(root: string, steps: Path): string {
+    const reference = formatPath([root, ...steps]);
+    const above = steps.slice(0, -1).reduce((inner, step) => pick(inner, step, this.budget), this.#known.get(root));
+    if (steps.length === 0) return `property ${root} has no value; set it, or give a default with ??`;
+    if (Array.isArray(above) && steps.at(-1) === 'length') return `${reference} has no value; write length(…)`;
+    return `${reference} has no value${isMap(above) ? didYouMean(String(steps.at(-1)), Object.keys(above)) : ''}`;
+  }
+}
+
+/** Gives each component its document, or says what it waits for. */
+export function expand(graph: Graph, inputs: Inputs): Expansion {
+  const values = new Values(graph, inputs);
+  const components: Record<string, ExpandedComponent> = {};
+  for (const name of graph.steps) {
+    const component = own(graph.spec.components, name);
+    if (component) components[name] = values.settleComponent(name, component.template);
+    else values.settleProperty(name);
+  }
+  const { value, problems } = values.fill(graph.spec.statusTemplate ?? {}, ['spec', 'statusTemplate']);
+  return { components, status: (withoutMissing(value) ?? {}) as Record<string, unknown>, problems };
+}

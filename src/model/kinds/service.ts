@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import * as field from '../fields.ts';
+import { LIMITS } from '../limits.ts';
+
+/** The format's authors published it under both of these. */
+export const SERVICE_API_VERSIONS = ['gnfo.ibm.com/v2alpha1', 'gnforchestrator.ibm.com/v2alpha1'] as const;
+
+const anyMap = z.record(z.string(), z.unknown());
+
+const literal = field.text.refine((text) => !text.includes('[%'), 'must be written out, with no expression');
+
+/** The rest is checked as a document of its kind, once its expressions have values. */
+const template = z.looseObject({ apiVersion: literal, kind: literal, metadata: anyMap.optional() });
+
+export const replicas = field.numeric(z.number().int().min(0).max(LIMITS.instancesPerSlice));
+
+export const serviceFields = {
+  properties: field.recordOf(z.string().min(1).max(LIMITS.nameLength), z.unknown(), LIMITS.properties).nullish(),
+  replicas: replicas.optional(),
+  duration: field.duration.optional(),
+  components: field
+    .recordOf(field.name, z.strictObject({ template }), LIMITS.components)
+    .refine((components) => Object.keys(components).length > 0, 'must have at least one component'),
+  statusTemplate: anyMap.nullish(),
+};
+
+export const isSmallEnough = (spec: object): boolean => JSON.stringify(spec).length <= LIMITS.serviceBytes;
+export const TOO_LARGE = `takes more than ${LIMITS.serviceBytes / 1024} KiB`;
+
+export const serviceSpec = z.strictObject(serviceFields).refine(isSmallEnough, TOO_LARGE);
+
+export type ServiceSpec = z.infer<typeof serviceSpec>;
+export type ComponentTemplate = z.infer<typeof template>;
