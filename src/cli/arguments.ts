@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { z } from 'zod';
-import { findKind, KIND_NAMES, KINDS, type Kind } from '../model/documents.ts';
+import { findKind } from '../model/documents.ts';
 import * as field from '../model/fields.ts';
-import { listChoices, parseWith } from '../model/problems.ts';
+import { parseWith } from '../model/problems.ts';
 import type { Quantity } from '../model/quantity.ts';
 import { mapValues } from '../model/records.ts';
 import { BadInput } from './exit.ts';
@@ -16,7 +16,7 @@ export const filesOption = (): Option =>
     .makeOptionMandatory();
 
 export const projectOption = (): Option =>
-  new Option('-p, --project <name>', "the slice's project; a member's token implies it");
+  new Option('-p, --project <name>', "the project; a member's token implies it");
 
 export const decimalMarkOption = (): Option =>
   new Option('--decimal-mark <mark>', 'settles numbers such as 1,024').choices(['point', 'comma']);
@@ -56,14 +56,6 @@ export function pairsIn(list: string, flag: string, example: string): Record<str
 export function resourcesIn(list: string, flag: string): Record<string, Quantity> {
   const typed = (amount: string): Quantity => (String(Number(amount)) === amount ? Number(amount) : amount);
   return valid(field.resources, mapValues(pairsIn(list, flag, 'cpu=8,memory=32Gi'), typed), flag);
-}
-
-export function kindArgument(word: string): Kind {
-  const kind = findKind(word);
-  if (kind) return kind;
-  throw new BadInput(
-    `unknown kind "${word}" (${listChoices([...KIND_NAMES.map((name) => KINDS[name].plural), 'runners'])})`,
-  );
 }
 
 export const isRunners = (word: string): boolean => /^runners?$/i.test(word);

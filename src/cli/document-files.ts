@@ -4,7 +4,7 @@ import { YAMLException } from 'js-yaml';
 import { FILES_ALONE, References } from '../core/references.ts';
 import { TopologyXml } from '../import/topology-xml.ts';
 import { isXml, XmlFile } from '../import/xml.ts';
-import { type Document, ofKind, parseDocuments } from '../model/documents.ts';
+import { type AnyDocument, type Document, isOwn, ofKind, parseDocuments } from '../model/documents.ts';
 import type { JoinedStatus } from '../model/joining.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type DocumentProblem, formatPath, type Path, TOO_MANY_VALUES } from '../model/problems.ts';
@@ -22,9 +22,12 @@ interface Source {
 }
 
 export interface DocumentFiles {
+  /** Those of our own kinds. */
   documents: Document[];
-  /** Puts a file and a line to problems that are found later, such as by the server. */
-  locate(problems: readonly DocumentProblem[]): BadInput;
+  /** With the resources. */
+  all: AnyDocument[];
+  /** Puts a file and a line to problems that are found later, such as by the server, in `documents` unless told otherwise. */
+  locate(problems: readonly DocumentProblem[], among?: readonly AnyDocument[]): BadInput;
 }
 
 async function filesAt(path: string): Promise<string[]> {
@@ -111,12 +114,19 @@ export async function readDocuments(
   const { documents, problems } = parseDocuments(sources.map(({ value }) => value));
   if (errors.length + problems.length === 0) problems.push(...(await crossCheck(documents, joinedOf)));
   if (errors.length + problems.length > 0) throw new BadInput([...errors, ...problems.map(located)]);
-  return { documents, locate: (later) => new BadInput(later.map(located)) };
+  const own = documents.filter(isOwn);
+  const places = new Map<AnyDocument | undefined, number>(documents.map((document, place) => [document, place]));
+  return {
+    documents: own,
+    all: documents,
+    locate: (later, among = own) =>
+      new BadInput(later.map((problem) => located({ ...problem, document: places.get(among[problem.document]) ?? 0 }))),
+  };
 }
 
 /** What looks wrong in the files alone may be right with the hosts that joined their Topology. */
 async function crossCheck(
-  documents: readonly Document[],
+  documents: readonly AnyDocument[],
   joinedOf?: (pool: string) => Promise<JoinedStatus[]>,
 ): Promise<DocumentProblem[]> {
   const problems = new References(documents, FILES_ALONE).problems();

@@ -1,25 +1,25 @@
 import { type ApplyRequest, type ChangeResult, DOCUMENTS_PER_REQUEST, isUnsettled } from '../model/api.ts';
-import { type Document, dependencyOrder, ofKind } from '../model/documents.ts';
+import { type AnyDocument, dependencyOrder, kindOf, ofKind } from '../model/documents.ts';
 import { batches } from '../model/records.ts';
 import { ApiError, type Connection } from './connection.ts';
 import { uploadIfLarge } from './uploads.ts';
 
 export interface ApplyOptions {
-  /** For slices that name none. */
+  /** For a project's documents that name none. */
   project?: string;
   /** Called as the fate of each batch of documents becomes known. */
   onResults?(results: ChangeResult[]): void;
 }
 
 interface Numbered {
-  document: Document;
+  document: AnyDocument;
   index: number;
 }
 
 /** Kinds in the order in which they depend on each other, and a project after its parent. */
-function inOrder(documents: readonly Document[]): Numbered[] {
+function inOrder(documents: readonly AnyDocument[]): Numbered[] {
   const parents = new Map(ofKind(documents, 'Project').map(({ metadata, spec }) => [metadata.name, spec.parent]));
-  const depthOf = ({ kind, metadata }: Document): number => {
+  const depthOf = ({ kind, metadata }: AnyDocument): number => {
     const line = new Set<string>();
     for (
       let name = kind === 'Project' ? metadata.name : undefined;
@@ -43,7 +43,7 @@ async function bodyFor(connection: Connection, batch: readonly Numbered[]): Prom
 /** Applies documents and returns a result for each, in their order. Bad input anywhere stores nothing. */
 export async function apply(
   connection: Connection,
-  documents: readonly Document[],
+  documents: readonly AnyDocument[],
   { project, onResults }: ApplyOptions,
 ): Promise<ChangeResult[]> {
   const post = async (batch: readonly Numbered[], body: ApplyRequest, key?: string): Promise<ChangeResult[]> => {
@@ -69,10 +69,10 @@ export async function apply(
     await post(ordered, { ...(await bodyFor(connection, ordered)), dryRun: true });
 
   const results = documents.map(
-    ({ kind, metadata }): ChangeResult => ({
-      kind,
-      name: metadata.name,
-      project: metadata.project,
+    (document): ChangeResult => ({
+      kind: kindOf(document),
+      name: document.metadata.name,
+      project: document.metadata.project,
       outcome: 'waiting',
     }),
   );

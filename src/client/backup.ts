@@ -12,7 +12,9 @@ export async function* backUp(connection: Connection): AsyncGenerator<BackupReco
 }
 
 const stageOf = (record: BackupRecord): unknown =>
-  record.type === 'document' && isMap(record.document) ? record.document.kind : record.type;
+  record.type === 'document' && isMap(record.document)
+    ? `${record.document.apiVersion} ${record.document.kind}`
+    : record.type;
 
 /** Records of one type and kind at a time, since each must be in place before the next. */
 async function* inBatches(records: AsyncIterable<BackupRecord>): AsyncGenerator<BackupRecord[]> {

@@ -12,10 +12,11 @@ import type {
 } from '../model/api.ts';
 import type { PoolAudit } from '../model/audit.ts';
 import type { BackupRecord } from '../model/backup.ts';
-import { type Document, KINDS, type Kind } from '../model/documents.ts';
+import { type AnyDocument, type AnyKind, KINDS } from '../model/documents.ts';
 import { isOver, PHASES, type Phase } from '../model/ledger.ts';
 import type { Calendar, CalendarQuery, Offers, OffersQuery } from '../model/offers.ts';
 import type { QueueAction, QueueChange, QueueListing, QueueQuery } from '../model/queue.ts';
+import { isResourceKind, type ResourceKind } from '../model/resources.ts';
 import type { HostFiles, Registered, Registration, SyncRequest, SyncResponse } from '../model/runners.ts';
 import type { TaskInfo, TaskRun } from '../model/tasks.ts';
 import type { PublicKey } from '../model/tickets.ts';
@@ -42,7 +43,9 @@ export interface Waited {
 
 const LOGS_PATIENCE_MS = 45_000;
 
-const pathOf = (kind: Kind, name: string): string => `/v1/${KINDS[kind].plural}/${encodeURIComponent(name)}`;
+const listPath = (kind: AnyKind): string =>
+  isResourceKind(kind) ? `/v1/resources/${encodeURIComponent(kind)}` : `/v1/${KINDS[kind].plural}`;
+const pathOf = (kind: AnyKind, name: string): string => `${listPath(kind)}/${encodeURIComponent(name)}`;
 const keyPath = (kid: string): string => `/v1/keys/${encodeURIComponent(kid)}`;
 const taskPath = (name: string): string => `/v1/tasks/${encodeURIComponent(name)}`;
 
@@ -70,19 +73,24 @@ export class Client {
     return this.#connection.call({ method: 'GET', path: '/v1/whoami' });
   }
 
-  apply(documents: readonly Document[], options: ApplyOptions = {}): Promise<ChangeResult[]> {
+  apply(documents: readonly AnyDocument[], options: ApplyOptions = {}): Promise<ChangeResult[]> {
     return apply(this.#connection, documents, options);
   }
 
-  get<K extends Kind>(kind: K, name: string, { project }: Scope = {}): Promise<Stored<K>> {
+  get<K extends AnyKind>(kind: K, name: string, { project }: Scope = {}): Promise<Stored<K>> {
     return this.#connection.call({ method: 'GET', path: pathOf(kind, name), query: { project } });
   }
 
-  list<K extends Kind>(kind: K, { project }: Scope = {}): Promise<Stored<K>[]> {
-    return this.#connection.pages(`/v1/${KINDS[kind].plural}`, { project });
+  list<K extends AnyKind>(kind: K, { project }: Scope = {}): Promise<Stored<K>[]> {
+    return this.#connection.pages(listPath(kind), { project });
   }
 
-  async delete(kind: Kind, name: string, { project }: Scope = {}): Promise<ChangeResult> {
+  /** The kinds of the resources that there are, or were. */
+  resourceKinds({ project }: Scope = {}): Promise<ResourceKind[]> {
+    return this.#connection.pages('/v1/resources', { project });
+  }
+
+  async delete(kind: AnyKind, name: string, { project }: Scope = {}): Promise<ChangeResult> {
     return (
       await this.#connection.settle<ChangeResult>({ method: 'DELETE', path: pathOf(kind, name), query: { project } })
     ).body;

@@ -1,4 +1,14 @@
-import { type Document, type Kind, OPERATOR_PREFIX, ofKind, titleOf } from '../model/documents.ts';
+import {
+  type AnyDocument,
+  type Document,
+  isOwn,
+  type Kind,
+  kindEntry,
+  kindOf,
+  OPERATOR_PREFIX,
+  ofKind,
+  titleOf,
+} from '../model/documents.ts';
 import { type JoinedStatus, withJoined } from '../model/joining.ts';
 import { unknownAgent } from '../model/kinds/agents.ts';
 import type { ImageSpec } from '../model/kinds/image.ts';
@@ -44,12 +54,14 @@ export class References {
   readonly #setAside = new Map<string | undefined, Amounts>();
 
   constructor(
-    private readonly arriving: readonly Document[],
+    private readonly arriving: readonly AnyDocument[],
     private readonly around: Surroundings,
   ) {
     this.#stored = new Map(around.documents.map((document) => [titleOf(document), document]));
     const all = [
-      ...new Map([...around.documents, ...arriving].map((document) => [titleOf(document), document])).values(),
+      ...new Map(
+        [...around.documents, ...arriving.filter(isOwn)].map((document) => [titleOf(document), document]),
+      ).values(),
     ];
     const named = <K extends Kind>(kind: K): [string, Document<K>][] =>
       ofKind(all, kind).map((document) => [document.metadata.name, document]);
@@ -69,17 +81,18 @@ export class References {
   }
 
   /** The pool that a document belongs to. Images belong to none. */
-  poolOf(document: Document): string | undefined {
+  poolOf(document: AnyDocument): string | undefined {
+    if (!isOwn(document) || document.metadata.project !== undefined) {
+      const project = this.#projects.get(document.metadata.project ?? '');
+      return project && this.poolOf(project);
+    }
     switch (document.kind) {
       case 'Topology':
       case 'Policy':
         return document.metadata.name;
       case 'Image':
+      case 'Slice':
         return undefined;
-      case 'Slice': {
-        const project = this.#projects.get(document.metadata.project ?? '');
-        return project && this.poolOf(project);
-      }
       default: {
         const before = this.#stored.get(titleOf(document));
         return (
@@ -109,7 +122,9 @@ export class References {
     return pool === undefined ? undefined : (this.#trees.get(pool) ?? this.around.tree(pool));
   }
 
-  #check(document: Document): Problem[] {
+  #check(document: AnyDocument): Problem[] {
+    const homeless = this.#checkProject(document);
+    if (homeless.length > 0 || !isOwn(document)) return homeless;
     if (document.kind === 'Image') return [];
     if (document.kind === 'Topology') return this.#checkRoomForQuotas(document);
     if (document.kind === 'Slice') return this.#checkSlice(document);
@@ -222,23 +237,29 @@ export class References {
     });
   }
 
-  #checkSlice(slice: Document<'Slice'>): Problem[] {
-    const { complete } = this.around;
-    const { project: name, owner } = slice.metadata;
+  #checkProject(document: AnyDocument): Problem[] {
+    const { project: name, owner } = document.metadata;
+    if (name === undefined && kindEntry(kindOf(document)).scope !== 'project') return [];
     const project = this.#projects.get(name ?? '');
-    if (complete && !project) {
+    if (this.around.complete && !project) {
       const cause = name === undefined ? 'is required; set it, or pass --project' : `unknown project "${name}"`;
       return [{ path: ['metadata', 'project'], message: `${cause} (${listChoices(this.#projects.keys())})` }];
     }
     if (project && owner !== undefined && !owner.startsWith(OPERATOR_PREFIX) && !hasMember(project.spec, owner)) {
       return [{ path: ['metadata', 'owner'], message: `${owner} is not a member of ${name}` }];
     }
+    return [];
+  }
+
+  #checkSlice(slice: Document<'Slice'>): Problem[] {
+    const { complete } = this.around;
+    const project = this.#projects.get(slice.metadata.project ?? '');
     const tree = project ? this.#treeOf(slice) : this.#pools.length === 1 ? [...this.#trees.values()][0] : undefined;
     const policy = this.#policies.get(this.poolOf(slice) ?? '');
     const problems = [
       ...(tree ? unknownPlaces(slice.spec, tree) : []),
       ...undeclared(slice.spec, this.#images).filter(({ path }) => complete || path.at(2) !== 'image'),
-      ...(complete || policy ? disallowed(slice.spec, name, policy?.spec.containers ?? {}) : []),
+      ...(complete || policy ? disallowed(slice.spec, slice.metadata.project, policy?.spec.containers ?? {}) : []),
     ];
     return problems.map(({ path, message }) => ({ path: ['spec', ...path], message }));
   }

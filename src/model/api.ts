@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { PartStatus } from './delegation.ts';
-import type { Document, Kind } from './documents.ts';
+import type { AnyKind, Document, Kind } from './documents.ts';
 import * as field from './fields.ts';
 import type { MachineInfo } from './hosts.ts';
 import type { JoinedStatus } from './joining.ts';
@@ -9,6 +9,7 @@ import type { InstancePhase, Phase } from './ledger.ts';
 import { LIMITS } from './limits.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
 import type { Published } from './published.ts';
+import type { Resource } from './resources.ts';
 import type { SitePolicy } from './site-policy.ts';
 
 // The bodies of the HTTP API. docs/api.md lists its routes.
@@ -83,7 +84,7 @@ export type ApplyRequest = z.infer<typeof applyRequest>;
 export type Outcome = 'created' | 'updated' | 'unchanged' | 'deleted' | 'rejected' | 'pending' | 'waiting';
 
 export interface ChangeResult {
-  kind: Kind;
+  kind: AnyKind;
   name: string;
   project?: string;
   outcome: Outcome;
@@ -180,12 +181,26 @@ export interface DocumentStatus {
   problems?: TemplateProblem[];
 }
 
-export type Stored<K extends Kind = Kind> = {
-  [Each in K]: Document<Each> & {
-    metadata: { uid: string; generation: number; createdAt: string };
-    status: Each extends 'Slice' ? SliceStatus & DocumentStatus : DocumentStatus;
-  };
-}[K];
+/** What the server adds to a document's metadata. */
+export interface Identity {
+  uid: string;
+  generation: number;
+  createdAt: string;
+  /** The service that it is a component of. */
+  madeBy?: { kind: string; name: string; uid: string };
+  finalizers?: string[];
+  /** It is deleted, and stays until its finalizers are gone. */
+  deleting?: true;
+}
+
+export type StoredResource = Resource & {
+  metadata: Identity & { project: string; resourceVersion: string };
+  status: Record<string, unknown>;
+};
+
+export type Stored<K extends AnyKind = Kind> = K extends Kind
+  ? Document<K> & { metadata: Identity; status: K extends 'Slice' ? SliceStatus & DocumentStatus : DocumentStatus }
+  : StoredResource;
 
 export type Cause =
   | 'never-fits'

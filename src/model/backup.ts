@@ -4,6 +4,7 @@ import * as field from './fields.ts';
 import { joinedHost } from './joining.ts';
 import { consent } from './leases.ts';
 import { PHASES } from './ledger.ts';
+import { finalizers, maker } from './resources.ts';
 import { tally } from './usage.ts';
 
 // A backup is gzipped JSON, a line each: a header, records in the order in which they depend on each other, and a trailer.
@@ -56,6 +57,12 @@ export const backupRecord = z.discriminatedUnion('type', [
     finished: finished.optional(),
     offeredTo: field.userName.optional(),
     consents: z.record(field.name, consent).optional(),
+    madeBy: maker.optional(),
+    finalizers: finalizers.optional(),
+    /** It is deleted, and waits for its finalizers. */
+    deleting: z.literal(true).optional(),
+    /** Of a resource, whose controller may be alone in knowing it. */
+    status: z.record(z.string(), z.unknown()).optional(),
   }),
   z.object({
     type: z.literal('evidence'),

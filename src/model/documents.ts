@@ -6,22 +6,36 @@ import { projectSpec } from './kinds/project.ts';
 import { sliceSpec } from './kinds/slice.ts';
 import { templateSpec, variablesSpec } from './kinds/template.ts';
 import { topologySpec } from './kinds/topology.ts';
+import type { QueueName } from './manifest.ts';
 import { checkSize, type DocumentProblem, listChoices, MOST_PROBLEMS, type Parsed, parseWith } from './problems.ts';
 import { isMap, mapValues } from './records.ts';
+import {
+  annotations,
+  groupOf,
+  isForeignVersion,
+  isResourceKind,
+  kindName,
+  qualify,
+  RESOURCE_LIMITS,
+  type Resource,
+  type ResourceKind,
+} from './resources.ts';
 
 export const API_VERSION = 'fairslice/v1';
 
 interface KindEntry {
   spec: z.ZodType;
   plural: string;
-  /** Whether its name is unique to a project, or to the whole stack. */
-  scope: 'stack' | 'project';
-  /** Who besides operators may read it: every member, the members of that project, or nobody. */
+  /** Other values of `apiVersion` that mean this kind. */
+  alsoUnder?: readonly string[];
+  /** Whether its name is unique to a project, or to the whole stack, or to whichever the document says. */
+  scope: 'stack' | 'project' | 'either';
+  /** Who besides operators may read it: every member, the members of that project, or nobody. A project reads its own. */
   readers: 'everyone' | 'project' | 'operators';
   /** The function that accepts or refuses a change. With none, a change holds once it is stored. */
   decidedBy?: 'placement';
   /** The function that acts on a change once it holds. */
-  followedBy?: 'templates';
+  followedBy?: QueueName;
 }
 
 /** The registry of kinds, in the order in which they depend on each other. */
@@ -48,9 +62,18 @@ export const KINDS = {
   Slice: { spec: sliceSpec, plural: 'slices', scope: 'project', readers: 'project', decidedBy: 'placement' },
 } as const satisfies Record<string, KindEntry>;
 
+/** The entry of every kind that is not above. */
+const RESOURCE: KindEntry = {
+  spec: z.record(z.string(), z.unknown()),
+  plural: 'resources',
+  scope: 'project',
+  readers: 'project',
+};
+
 export type Kind = keyof typeof KINDS;
 export const KIND_NAMES = Object.keys(KINDS) as Kind[];
-export const kindEntry = (kind: Kind): KindEntry => KINDS[kind];
+export type AnyKind = Kind | ResourceKind;
+export const kindEntry = (kind: AnyKind): KindEntry => (isResourceKind(kind) ? RESOURCE : KINDS[kind]);
 export type SpecOf<K extends Kind> = z.infer<(typeof KINDS)[K]['spec']>;
 
 export interface Metadata {
@@ -64,6 +87,13 @@ export type Document<K extends Kind = Kind> = {
   [Each in K]: { apiVersion: typeof API_VERSION; kind: Each; metadata: Metadata; spec: SpecOf<Each> };
 }[K];
 
+export type AnyDocument = Document | Resource;
+
+/** No resource has the name of one of our kinds: `parseDocument` sees to that. */
+export const isOwn = (document: AnyDocument): document is Document => Object.hasOwn(KINDS, document.kind);
+export const isResource = (document: AnyDocument): boolean => !isOwn(document);
+export const kindOf = (document: AnyDocument): AnyKind => (isOwn(document) ? document.kind : qualify(document));
+
 /** Operators own slices under a prefix that no member's name can have. */
 export const OPERATOR_PREFIX = 'operator:';
 export const ownerName = z.union([z.templateLiteral([OPERATOR_PREFIX, z.string().max(255)]), field.userName]);
@@ -71,28 +101,57 @@ export const ownerName = z.union([z.templateLiteral([OPERATOR_PREFIX, z.string()
 // What the server adds is accepted and dropped, so that the output of `get` can be applied again.
 const added = z.unknown().optional();
 
+const ADDED = {
+  uid: added,
+  generation: added,
+  resourceVersion: added,
+  createdAt: added,
+  creationTimestamp: added,
+  deleting: added,
+  finalizers: added,
+  madeBy: added,
+};
+
+const IN_PROJECT = { project: field.name.optional(), namespace: field.name.optional(), owner: ownerName.optional() };
+
+/** `namespace` is another word for `project`. */
+function metadataWith(fields: z.ZodRawShape): z.ZodType {
+  return z
+    .strictObject({ name: field.name, labels: field.labels.optional(), ...fields, ...ADDED })
+    .transform(({ namespace, ...given }: Record<string, unknown>, context) => {
+      if (namespace !== undefined && namespace !== (given.project ?? namespace))
+        context.addIssue({ code: 'custom', path: ['namespace'], message: `differs from project ${given.project}` });
+      const kept = Object.fromEntries(Object.entries(given).filter(([key]) => !Object.hasOwn(ADDED, key)));
+      return namespace === undefined ? kept : { ...kept, project: namespace };
+    });
+}
+
 function documentSchema(kind: Kind): z.ZodType {
-  const { spec, scope } = kindEntry(kind);
-  const metadata = z
-    .strictObject({
-      name: field.name,
-      labels: field.labels.optional(),
-      ...(scope === 'project' && { project: field.name.optional(), owner: ownerName.optional() }),
-      uid: added,
-      generation: added,
-      createdAt: added,
-    })
-    .transform(({ uid: _uid, generation: _generation, createdAt: _createdAt, ...kept }) => kept);
+  const { spec, scope, alsoUnder = [] } = kindEntry(kind);
   return z
     .strictObject({
-      apiVersion: z.literal(API_VERSION),
+      apiVersion: z.literal([API_VERSION, ...alsoUnder]),
       kind: z.literal(kind),
-      metadata,
+      metadata: metadataWith(scope === 'stack' ? {} : IN_PROJECT),
       spec: z.preprocess((value) => value ?? {}, spec),
       status: added,
     })
     .transform(({ status: _status, ...kept }) => kept);
 }
+
+const resourceSchema = z
+  .looseObject({
+    apiVersion: z.string(),
+    kind: kindName,
+    metadata: metadataWith({ ...IN_PROJECT, annotations: annotations.optional() }),
+    spec: z.preprocess((value) => value ?? undefined, RESOURCE.spec.optional()),
+    status: added,
+  })
+  .transform(({ status: _status, ...kept }) => kept)
+  .refine(
+    (resource) => Buffer.byteLength(JSON.stringify(resource)) <= RESOURCE_LIMITS.resourceBytes,
+    `is larger than ${RESOURCE_LIMITS.resourceBytes / 1024} KiB`,
+  );
 
 const SCHEMAS = mapValues(KINDS, (_entry, kind) => documentSchema(kind as Kind));
 
@@ -100,25 +159,36 @@ const SCHEMAS = mapValues(KINDS, (_entry, kind) => documentSchema(kind as Kind))
 export const findKind = (word: string): Kind | undefined =>
   KIND_NAMES.find((kind) => [kind.toLowerCase(), KINDS[kind].plural].includes(word.toLowerCase()));
 
-export function parseDocument(raw: unknown): Parsed<Document> {
+const OWN_GROUPS = new Set(KIND_NAMES.flatMap((kind) => kindEntry(kind).alsoUnder ?? []).map(groupOf));
+
+/** The names of our kinds are ours in every group, so that a slip in `apiVersion` or `kind` never makes a resource. */
+export function parseDocument(raw: unknown): Parsed<AnyDocument> {
   if (!isMap(raw)) {
     return { problems: [{ path: [], message: 'a document is a map with apiVersion, kind, metadata and spec' }] };
   }
+  const { apiVersion } = raw;
   const kind = KIND_NAMES.find((name) => name === raw.kind);
   if (kind) return parseWith(SCHEMAS[kind] as z.ZodType<Document>, raw);
-  const cause = typeof raw.kind === 'string' ? `unknown kind "${raw.kind.slice(0, 80)}"` : 'is required';
-  return { problems: [{ path: ['kind'], message: `${cause} (${listChoices(KIND_NAMES)})` }] };
+  const isOurs = typeof apiVersion !== 'string' || apiVersion === API_VERSION || OWN_GROUPS.has(groupOf(apiVersion));
+  if (isOurs || typeof raw.kind !== 'string' || findKind(raw.kind)) {
+    const cause = typeof raw.kind === 'string' ? `unknown kind "${raw.kind.slice(0, 80)}"` : 'is required';
+    const hint = apiVersion === undefined ? '; any other kind needs its apiVersion' : '';
+    return { problems: [{ path: ['kind'], message: `${cause} (${listChoices(KIND_NAMES)})${hint}` }] };
+  }
+  if (isForeignVersion(apiVersion)) return parseWith(resourceSchema as z.ZodType<Resource>, raw);
+  const message = `must be ${API_VERSION}, or for another kind a domain and a version, like ping.example.com/v1`;
+  return { problems: [{ path: ['apiVersion'], message }] };
 }
 
 /** `Slice physics/pbx`: unique among all documents. */
-export const titleOf = ({ kind, metadata }: { kind: Kind; metadata: Pick<Metadata, 'name' | 'project'> }): string =>
+export const titleOf = ({ kind, metadata }: { kind: AnyKind; metadata: Pick<Metadata, 'name' | 'project'> }): string =>
   `${kind} ${metadata.project ? `${metadata.project}/` : ''}${metadata.name}`;
 
-export function findRepeats(documents: readonly (Document | undefined)[]): DocumentProblem[] {
+export function findRepeats(documents: readonly (AnyDocument | undefined)[]): DocumentProblem[] {
   const seen = new Set<string>();
   return documents.flatMap((document, index) => {
     if (!document) return [];
-    const title = titleOf(document);
+    const title = titleOf({ kind: kindOf(document), metadata: document.metadata });
     if (seen.has(title)) return [{ document: index, path: ['metadata', 'name'], message: `${title} is defined twice` }];
     seen.add(title);
     return [];
@@ -126,10 +196,10 @@ export function findRepeats(documents: readonly (Document | undefined)[]): Docum
 }
 
 /** Validates documents that arrive together. With no problems, `documents` matches `raws` by position. */
-export function parseDocuments(raws: readonly unknown[]): { documents: Document[]; problems: DocumentProblem[] } {
+export function parseDocuments(raws: readonly unknown[]): { documents: AnyDocument[]; problems: DocumentProblem[] } {
   const tooLarge = checkSize(raws);
   if (tooLarge) return { documents: [], problems: [tooLarge] };
-  const documents: (Document | undefined)[] = [];
+  const documents: (AnyDocument | undefined)[] = [];
   const problems: DocumentProblem[] = [];
   for (const [index, raw] of raws.entries()) {
     if (problems.length >= MOST_PROBLEMS) break;
@@ -141,8 +211,10 @@ export function parseDocuments(raws: readonly unknown[]): { documents: Document[
   return { documents: documents.filter((document) => document !== undefined), problems };
 }
 
-export const ofKind = <K extends Kind>(documents: readonly Document[], kind: K): Document<K>[] =>
+export const ofKind = <K extends Kind>(documents: readonly AnyDocument[], kind: K): Document<K>[] =>
   documents.filter((document) => document.kind === kind) as Document<K>[];
 
-export const dependencyOrder = (a: { kind: Kind }, b: { kind: Kind }): number =>
-  KIND_NAMES.indexOf(a.kind) - KIND_NAMES.indexOf(b.kind);
+const rankOf = (kind: string): number => KIND_NAMES.indexOf(kind as Kind) + 1 || KIND_NAMES.length + 1;
+
+/** Resources come last. */
+export const dependencyOrder = (a: { kind: string }, b: { kind: string }): number => rankOf(a.kind) - rankOf(b.kind);

@@ -1,16 +1,18 @@
 import type { Command } from 'commander';
 import { ApiError } from '../../client/connection.ts';
 import type { ChangeResult, Stored } from '../../model/api.ts';
-import { KINDS } from '../../model/documents.ts';
+import { kindEntry } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import type { JoinedStatus } from '../../model/joining.ts';
-import { filesOption, isRunners, kindArgument, projectOption, valid } from '../arguments.ts';
+import { bareKind, isResourceKind } from '../../model/resources.ts';
+import { filesOption, isRunners, projectOption, valid } from '../arguments.ts';
 import { readDocuments } from '../document-files.ts';
 import { BadInput, EXIT } from '../exit.ts';
 import { joinedTable } from '../host-views.ts';
 import { connect } from '../login.ts';
 import { note, print, wantsJson } from '../output.ts';
 import { partTable } from '../part-views.ts';
+import { anyKindArgument, resourceTable } from '../resource-views.ts';
 import { documentTable, instanceTable, monitorTable, runnerTable } from '../views.ts';
 import { toYaml } from '../yaml.ts';
 
@@ -20,7 +22,7 @@ const WORDING: Partial<Record<ChangeResult['outcome'], string>> = {
 };
 
 function resultLine({ kind, name, project, outcome, reason }: ChangeResult): string {
-  return `${kind.toLowerCase()} ${project ? `${project}/` : ''}${name} ${WORDING[outcome] ?? outcome}${reason ? `: ${reason.message}` : ''}`;
+  return `${bareKind(kind).toLowerCase()} ${project ? `${project}/` : ''}${name} ${WORDING[outcome] ?? outcome}${reason ? `: ${reason.message}` : ''}`;
 }
 
 function setExitCode(results: readonly ChangeResult[]): void {
@@ -35,12 +37,15 @@ const joinedOf = (pool: string): Promise<JoinedStatus[]> =>
     .catch(() => []);
 
 async function apply({ file, project }: { file: string[]; project?: string }, command: Command): Promise<void> {
-  const { documents, locate } = await readDocuments(file, joinedOf);
+  const { all: documents, locate } = await readDocuments(file, joinedOf);
   const stray = documents.findIndex(
     ({ metadata }) => project !== undefined && (metadata.project ?? project) !== project,
   );
   if (stray >= 0)
-    throw locate([{ document: stray, path: ['metadata', 'project'], message: `differs from --project ${project}` }]);
+    throw locate(
+      [{ document: stray, path: ['metadata', 'project'], message: `differs from --project ${project}` }],
+      documents,
+    );
   const shown = new Set<ChangeResult>();
   const show = (results: ChangeResult[]): void => {
     for (const result of results.filter((each) => !shown.has(each))) {
@@ -50,7 +55,7 @@ async function apply({ file, project }: { file: string[]; project?: string }, co
     }
   };
   const results = await (await connect()).apply(documents, { project, onResults: show }).catch((error: unknown) => {
-    throw error instanceof ApiError && error.problems.length > 0 ? locate(error.problems) : error;
+    throw error instanceof ApiError && error.problems.length > 0 ? locate(error.problems, documents) : error;
   });
   show(results);
   print(command, { results }, () => '');
@@ -63,14 +68,20 @@ async function get(
   options: { project?: string; yaml?: boolean },
   command: Command,
 ): Promise<void> {
-  const kind = isRunners(word) ? undefined : kindArgument(word);
+  const kind = isRunners(word) ? undefined : await anyKindArgument(word, options);
   const client = await connect();
   if (kind === undefined) {
     const items = (await client.listRunners()).filter(({ id }) => (name ?? id) === id);
     print(command, { items }, () => runnerTable(items) + monitorTable(items));
+  } else if (isResourceKind(kind)) {
+    const items = name === undefined ? await client.list(kind, options) : [await client.get(kind, name, options)];
+    if (items.length === 0) note(`There is no ${bareKind(kind)}.`);
+    print(command, name === undefined ? { items } : items[0], () =>
+      options.yaml ? items.map((item) => toYaml(item)).join('\n---\n') : resourceTable(items),
+    );
   } else if (name === undefined) {
     const items = await client.list(kind, options);
-    if (items.length === 0) note(`There are no ${KINDS[kind].plural}.`);
+    if (items.length === 0) note(`There are no ${kindEntry(kind).plural}.`);
     print(command, { items }, () =>
       options.yaml
         ? items.map((item) => toYaml(item)).join('\n---\n')
@@ -104,12 +115,14 @@ async function remove(
 ): Promise<void> {
   if (name === '') throw new BadInput('the name is empty');
   if (/^hosts?$/i.test(word)) return removeHost(name, options, command);
-  const kind = isRunners(word) ? undefined : kindArgument(word);
+  const kind = isRunners(word) ? undefined : await anyKindArgument(word, options);
   const client = await connect();
   if (kind === undefined) return print(command, await client.deleteRunner(name), () => `runner ${name} deleted`);
   const result = await client.delete(kind, name, options);
   print(command, result, () =>
-    result.outcome === 'unchanged' ? `${kind.toLowerCase()} ${name} has ended, or is ending` : resultLine(result),
+    result.outcome === 'unchanged'
+      ? `${bareKind(kind).toLowerCase()} ${name} ${kind === 'Slice' ? 'has ended, or is ending' : 'is being deleted'}`
+      : resultLine(result),
   );
   if (wantsJson(command) && result.outcome === 'rejected') note(resultLine(result));
   setExitCode([result]);

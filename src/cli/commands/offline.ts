@@ -25,8 +25,8 @@ function theOnly<K extends Kind>(documents: readonly Document[], kind: K): Docum
 
 async function validate({ file }: { file: string[] }, command: Command): Promise<void> {
   try {
-    const { documents } = await readDocuments(file);
-    print(command, { valid: true, errors: [] }, () => `${plural(documents.length, 'document')}, all valid`);
+    const { all } = await readDocuments(file);
+    print(command, { valid: true, errors: [] }, () => `${plural(all.length, 'document')}, all valid`);
   } catch (error) {
     if (!(error instanceof BadInput)) throw error;
     note(error.message);

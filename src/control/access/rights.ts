@@ -1,5 +1,5 @@
 import type { Principal } from '../../model/api.ts';
-import { type Kind, kindEntry, OPERATOR_PREFIX } from '../../model/documents.ts';
+import { type AnyKind, kindEntry, OPERATOR_PREFIX } from '../../model/documents.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { badRequest, forbidden } from '../api/call.ts';
 
@@ -38,15 +38,16 @@ export function requireProject(principal: Principal, project: string | undefined
     throw forbidden(`this token is for project ${principal.project}, not ${project}`);
 }
 
-export function requireReader(principal: Principal, kind: Kind, project: string | undefined): void {
-  const { readers, plural } = kindEntry(kind);
-  if (readers === 'operators') requireOperator(principal, `read ${plural}`);
+export function requireReader(principal: Principal, kind: AnyKind, project: string | undefined): void {
+  const { scope, readers, plural } = kindEntry(kind);
+  if (scope !== 'stack' && project !== undefined) requireProject(principal, project);
+  else if (readers === 'operators') requireOperator(principal, `read ${plural}`);
   else requireProject(principal, readers === 'project' ? project : undefined);
 }
 
-export function requireWriter(principal: Principal, kind: Kind, project: string | undefined): void {
+export function requireWriter(principal: Principal, kind: AnyKind, project: string | undefined): void {
   const { scope, plural } = kindEntry(kind);
-  if (scope === 'project') requireProject(principal, project);
+  if (scope === 'project' || (scope === 'either' && project !== undefined)) requireProject(principal, project);
   else requireOperator(principal, `change ${plural}`);
 }
 

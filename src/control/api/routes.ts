@@ -1,12 +1,13 @@
 import type { ApiResponse } from '../../model/api.ts';
-import { KIND_NAMES, KINDS } from '../../model/documents.ts';
+import { type AnyKind, KIND_NAMES, KINDS } from '../../model/documents.ts';
+import { resourceKind } from '../../model/resources.ts';
 import { createToken, listTokens, revokeToken } from '../access/routes.ts';
 import { attestSlice } from '../attestation/route.ts';
 import { readAnchors, readEntries } from '../audit/ledger.ts';
 import { compareCensus, repairSite, takeCensus } from '../audit/sites.ts';
 import { readParts, redeemPart } from '../delegation/routes.ts';
 import { applyDocuments, deleteDocument } from '../documents/apply.ts';
-import { getDocument, listDocuments } from '../documents/read.ts';
+import { getDocument, listDocuments, listKinds } from '../documents/read.ts';
 import { putUploadPart } from '../documents/uploads.ts';
 import { decideFunding, listFunding } from '../leases/funding.ts';
 import { handOverSlice, releaseSlice, takeOverSlice } from '../leases/routes.ts';
@@ -25,7 +26,7 @@ import { listTasks, resumeTask, runTaskNow, suspendTask } from '../tasks/routes.
 import { listFiles } from '../templates/files.ts';
 import { listKeys, retireKey, rotateKey } from '../tickets/keys.ts';
 import { importUsage, readQuotas, readShares, reportUsage } from '../usage/routes.ts';
-import { type Call, type OpenCall, ok } from './call.ts';
+import { type Call, checked, type OpenCall, ok } from './call.ts';
 
 type Routes<C> = Record<string, (call: C) => Promise<ApiResponse>>;
 
@@ -37,20 +38,19 @@ export const OPEN_ROUTES: Routes<OpenCall> = {
   'POST /v1/parts/status': readParts,
 };
 
-const documentRoutes = KIND_NAMES.map((kind): Routes<Call> => {
-  const path = `/v1/${KINDS[kind].plural}`;
-  return {
-    [`GET ${path}`]: (call) => listDocuments(call, kind),
-    [`GET ${path}/:name`]: (call) => getDocument(call, kind),
-    [`DELETE ${path}/:name`]: (call) => deleteDocument(call, kind),
-  };
+const documentRoutes = (path: string, kindOf: (call: Call) => AnyKind): Routes<Call> => ({
+  [`GET /v1/${path}`]: (call) => listDocuments(call, kindOf(call)),
+  [`GET /v1/${path}/:name`]: (call) => getDocument(call, kindOf(call)),
+  [`DELETE /v1/${path}/:name`]: (call) => deleteDocument(call, kindOf(call)),
 });
 
 export const ROUTES: Routes<Call> = {
   'GET /v1/whoami': async ({ principal }) => ok(principal),
   'POST /v1/apply': applyDocuments,
   'PUT /v1/uploads/:id/:part': putUploadPart,
-  ...Object.fromEntries(documentRoutes.flatMap(Object.entries)),
+  ...Object.fromEntries(KIND_NAMES.flatMap((kind) => Object.entries(documentRoutes(KINDS[kind].plural, () => kind)))),
+  'GET /v1/resources': listKinds,
+  ...documentRoutes('resources/:kind', ({ params }) => checked(resourceKind, params.kind, 'kind')),
   'POST /v1/slices/:name/explain': explainSlice,
   'POST /v1/slices/:name/attest': attestSlice,
   'POST /v1/slices/:name/renew': renewSlice,

@@ -2,10 +2,13 @@ import { References } from '../../core/references.ts';
 import type { ZoneTree } from '../../core/zones/tree.ts';
 import { type ApiResponse, applyRequest, DOCUMENTS_PER_REQUEST, isUnsettled, type Principal } from '../../model/api.ts';
 import {
+  type AnyDocument,
+  type AnyKind,
   type Document,
   findRepeats,
   type Kind,
   kindEntry,
+  kindOf,
   ofKind,
   parseDocuments,
   titleOf,
@@ -13,14 +16,19 @@ import {
 import { LIMITS } from '../../model/limits.ts';
 import type { DocumentProblem, Reason } from '../../model/problems.ts';
 import { isMap, plural } from '../../model/records.ts';
+import { bareKind } from '../../model/resources.ts';
 import { mayActFor, ownerName, projectOf, requireProject, requireWriter } from '../access/rights.ts';
 import { badRequest, type Call, checked, Denied, forbidden, ok, okUnless, parseJson } from '../api/call.ts';
 import { readJoined } from '../ledger/copies.ts';
 import { inParallel } from '../storage/items.ts';
-import { type DocumentItem, documentKey, itemsInForce, toDocument } from './items.ts';
+import { bodyOfDocument, type DocumentItem, documentKey, itemsInForce, toDocument } from './items.ts';
+import { documentsIn } from './kinds.ts';
 import { isLive, type Proposal, proposeInOrder, waiting } from './propose.ts';
-import { findDocument } from './read.ts';
+import { findDocument, shown } from './read.ts';
 import { readUpload } from './uploads.ts';
+
+/** Who applies documents, and the project of those that name none. */
+export type Applicant = Pick<Call, 'services' | 'trees' | 'principal'> & { project?: string };
 
 function refuseIfAny(problems: DocumentProblem[]): void {
   if (problems.length > 0)
@@ -30,30 +38,41 @@ function refuseIfAny(problems: DocumentProblem[]): void {
 const vetoFor =
   (principal: Principal, owner?: string) =>
   (item: DocumentItem): Reason | undefined => {
-    if (item.kind !== 'Slice') return undefined;
-    const message = `slice ${item.project}/${item.name} belongs to ${item.owner}`;
+    if (item.project === undefined) return undefined;
+    const message = `${bareKind(item.kind).toLowerCase()} ${item.project}/${item.name} belongs to ${item.owner}`;
     if (!mayActFor(principal, item.owner)) return { code: 'forbidden', message };
     return owner !== undefined && owner !== item.owner
-      ? { code: 'owner-fixed', message: `${message}, and changes hands only by hand-over` }
+      ? {
+          code: 'owner-fixed',
+          message: `${message}, and ${item.kind === 'Slice' ? 'changes hands only by hand-over' : 'cannot change hands'}`,
+        }
       : undefined;
   };
 
-/** Gives slices the project that the caller implies, and checks that the caller may write each document. */
-function authorize({ principal, request }: Call, documents: readonly Document[]): Document[] {
+/** Where a kind can be either, an operator's document is the stack's unless it names a project itself. */
+function impliedProject({ principal, project }: Applicant, kind: AnyKind): string | undefined {
+  const { scope } = kindEntry(kind);
+  if (scope === 'stack' || (scope === 'either' && principal.role === 'operator')) return undefined;
+  return project ?? projectOf(principal);
+}
+
+/** Gives documents the project that the caller implies, and checks that the caller may write each document. */
+function authorize(applicant: Applicant, documents: readonly AnyDocument[]): AnyDocument[] {
+  const { principal } = applicant;
   return documents.map((document) => {
-    const { kind, metadata } = document;
-    const project =
-      kindEntry(kind).scope === 'project'
-        ? (metadata.project ?? request.query.project ?? projectOf(principal))
-        : undefined;
+    const [kind, { metadata }] = [kindOf(document), document];
+    const project = metadata.project ?? impliedProject(applicant, kind);
     requireWriter(principal, kind, project);
     if (metadata.owner !== undefined && !mayActFor(principal, metadata.owner))
-      throw forbidden(`a member cannot make a slice for ${metadata.owner}`);
+      throw forbidden(`a member cannot make a ${document.kind.toLowerCase()} for ${metadata.owner}`);
     return { ...document, metadata: { ...metadata, project } };
   });
 }
 
-async function referencesOf({ services: { store }, trees }: Call, documents: readonly Document[]): Promise<References> {
+async function referencesOf(
+  { services: { store }, trees }: Applicant,
+  documents: readonly AnyDocument[],
+): Promise<References> {
   const kinds = new Set<Kind>(['Project', 'Image']);
   for (const { kind } of documents) {
     if (kind === 'Variables' || kind === 'Template') kinds.add(kind);
@@ -88,7 +107,7 @@ async function referencesOf({ services: { store }, trees }: Call, documents: rea
 }
 
 /** Everything that can be refused without storing anything. */
-async function check(call: Call, raws: readonly unknown[]): Promise<Proposal[]> {
+export async function proposalsFor(call: Applicant, raws: readonly unknown[]): Promise<Proposal[]> {
   const parsed = parseDocuments(raws);
   refuseIfAny(parsed.problems);
   const documents = authorize(call, parsed.documents);
@@ -97,17 +116,13 @@ async function check(call: Call, raws: readonly unknown[]): Promise<Proposal[]> 
   refuseIfAny(references.problems());
 
   const proposals = documents.map((document): Proposal => {
-    const {
-      kind,
-      metadata: { name, project, labels, owner },
-      spec,
-    } = document;
-    const ownedBy = kind === 'Slice' ? (owner ?? ownerName(call.principal)) : undefined;
+    const { name, project, owner } = document.metadata;
+    const ownedBy = project === undefined ? undefined : (owner ?? ownerName(call.principal));
     return {
-      kind,
+      kind: kindOf(document),
       name,
       project,
-      body: { labels, spec },
+      body: bodyOfDocument(document),
       pool: references.poolOf(document),
       owner: ownedBy,
       veto: vetoFor(call.principal, owner),
@@ -132,18 +147,25 @@ export async function applyDocuments(call: Call): Promise<ApiResponse> {
   const most = dryRun ? LIMITS.documentsPerApply : DOCUMENTS_PER_REQUEST;
   if (raws.length > most) throw badRequest(`${plural(raws.length, 'document')}; the limit for one request is ${most}`);
 
-  const proposals = await check(call, raws);
+  const proposals = await proposalsFor({ ...call, project: call.request.query.project }, raws);
   if (dryRun) return ok({ results: [] });
   const results = await proposeInOrder(call.services, proposals, call.requestId);
   return okUnless(results.some(isUnsettled), { results });
 }
 
-export async function deleteDocument(call: Call, kind: Kind): Promise<ApiResponse> {
+/** A project goes last, since its documents would be left without an owner. `placement` says the same of slices. */
+async function vetoOfProject({ services }: Call, project: string): Promise<Proposal['veto']> {
+  const left = (await documentsIn(services.store, project)).find(shown);
+  return () => left && { code: 'in-use', message: `it still has documents, such as ${left.kind} ${left.name}` };
+}
+
+export async function deleteDocument(call: Call, kind: AnyKind): Promise<ApiResponse> {
   if (kindEntry(kind).scope === 'stack') requireWriter(call.principal, kind, undefined);
   const item = await findDocument(call, kind, (found) => found.requests.includes(call.requestId));
   const { name, project, pool } = item;
-  const veto = vetoFor(call.principal);
-  if (veto(item)) throw forbidden(`${titleOf({ kind, metadata: item })} belongs to ${item.owner}`);
+  requireWriter(call.principal, kind, project);
+  if (vetoFor(call.principal)(item)) throw forbidden(`${titleOf({ kind, metadata: item })} belongs to ${item.owner}`);
+  const veto = kind === 'Project' ? await vetoOfProject(call, name) : vetoFor(call.principal);
   const [result = waiting(item)] = await proposeInOrder(
     call.services,
     [{ kind, name, project, pool, veto }],

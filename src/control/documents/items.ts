@@ -1,16 +1,24 @@
 import { ZoneTree } from '../../core/zones/tree.ts';
-import { API_VERSION, type Document, type Kind, type SpecOf } from '../../model/documents.ts';
+import {
+  type AnyDocument,
+  type AnyKind,
+  API_VERSION,
+  type Document,
+  type Kind,
+  type SpecOf,
+} from '../../model/documents.ts';
 import { withJoined } from '../../model/joining.ts';
 import type { Consents } from '../../model/leases.ts';
 import { isOver, type Phase } from '../../model/ledger.ts';
 import type { Reason } from '../../model/problems.ts';
+import { bareKind, type Maker } from '../../model/resources.ts';
 import { readJoined } from '../ledger/copies.ts';
 import type { Due, Key, Store } from '../ports.ts';
 import { inParallel, queryAll, sha256 } from '../storage/items.ts';
 import { type Packed, unpack } from '../storage/packed.ts';
 
 export interface DocumentName {
-  kind: Kind;
+  kind: AnyKind;
   name: string;
   project?: string;
 }
@@ -18,6 +26,11 @@ export interface DocumentName {
 export interface Body<K extends Kind = Kind> {
   labels?: Record<string, string>;
   spec: SpecOf<K>;
+  /** Where it is not ours. */
+  apiVersion?: string;
+  annotations?: Record<string, string>;
+  /** What a resource has beside its spec. */
+  others?: Record<string, unknown>;
 }
 
 export interface Version {
@@ -43,6 +56,9 @@ export interface DocumentItem extends Key, Due, DocumentName, Agreements {
   createdAt: number;
   /** It came from a backup. */
   restored?: true;
+  madeBy?: Maker;
+  /** Who has something to clear away. Until they are all gone, a deleted document stays readable and keeps its name. */
+  finalizers?: string[];
   /** Of the last change. It goes on rising when the name is used again. */
   generation: number;
   action: 'create' | 'update' | 'delete';
@@ -56,7 +72,7 @@ export interface DocumentItem extends Key, Due, DocumentName, Agreements {
   refusal?: Reason;
 
   status?: Packed;
-  /** The ledger entry, or catalog version, that the status reflects. */
+  /** The ledger entry, or catalog version, that the status reflects; otherwise a count of its writes. */
   statusSeq?: number;
   /** Of a slice: the generation that its status describes. */
   statusGeneration?: number;
@@ -66,7 +82,7 @@ export interface DocumentItem extends Key, Due, DocumentName, Agreements {
   deadline?: number;
 }
 
-export const partitionFor = (kind: Kind, project?: string): string =>
+export const partitionFor = (kind: AnyKind, project?: string): string =>
   project === undefined ? kind : `${kind}#${project}`;
 export const documentKey = ({ kind, name, project }: DocumentName): Key => ({
   pk: partitionFor(kind, project),
@@ -84,6 +100,22 @@ export function inForce(item: DocumentItem | undefined): Version | undefined {
   return item.action === 'delete' ? undefined : item.proposed;
 }
 
+export const isFinalizing = (item: DocumentItem): boolean =>
+  item.action === 'delete' && Boolean(item.finalizers?.length);
+
+/** Differs after every change to a document, its status or its finalizers. */
+export const resourceVersionOf = ({ generation, statusSeq = 0 }: DocumentItem): string => `${generation}.${statusSeq}`;
+
+export function bodyOfDocument({ apiVersion, kind: _, metadata, spec, ...others }: AnyDocument): Body {
+  return {
+    labels: metadata.labels,
+    spec: spec as Body['spec'],
+    ...(apiVersion !== API_VERSION && { apiVersion }),
+    ...('annotations' in metadata && { annotations: metadata.annotations }),
+    ...(Object.keys(others).length > 0 && { others }),
+  };
+}
+
 export const wasRejected = (item: DocumentItem): boolean => item.action === 'create' && item.refusal !== undefined;
 
 export const sliceIsOver = (item: DocumentItem): boolean =>
@@ -95,8 +127,9 @@ export async function toDocument<K extends Kind = Kind>(
   version: Version,
 ): Promise<Document<K>> {
   const { kind, name, project, owner } = item;
-  const { labels, spec } = await unpack<Body>(store, version.body);
-  return { apiVersion: API_VERSION, kind, metadata: { name, project, owner, labels }, spec } as Document<K>;
+  const { apiVersion = API_VERSION, labels, annotations, spec, others } = await unpack<Body>(store, version.body);
+  const metadata = { name, project, owner, labels, ...(annotations && { annotations }) };
+  return { apiVersion, kind: bareKind(kind), metadata, spec, ...others } as Document<K>;
 }
 
 export async function readSpec<K extends Kind>(store: Store, kind: K, name: string): Promise<SpecOf<K> | undefined> {

@@ -2,6 +2,7 @@ import { type ChangeResult, isUnsettled, type Outcome } from '../../model/api.ts
 import { dependencyOrder, kindEntry } from '../../model/documents.ts';
 import type { Reason } from '../../model/problems.ts';
 import { canonical, groupBy } from '../../model/records.ts';
+import { isResourceKind, type Maker } from '../../model/resources.ts';
 import { ensurePool } from '../ledger/pools.ts';
 import type { Key, Services } from '../ports.ts';
 import { dueFor, inParallel, NOT_DUE, sendHint, sha256, waitBriefly } from '../storage/items.ts';
@@ -13,19 +14,22 @@ import {
   type DocumentName,
   documentKey,
   inForce,
+  isFinalizing,
   isPending,
   sliceIsOver,
   type Version,
 } from './items.ts';
+import { listKind } from './kinds.ts';
 
 /** A change that a caller asks for. With no body, it is a deletion. */
 export interface Proposal extends DocumentName {
   body?: Body;
   pool?: string;
-  /** Of a slice, if this creates it. */
+  /** Of a project's document, if this creates it. */
   owner?: string;
+  madeBy?: Maker;
   /** The identity that it had in the stack that it is restored from. */
-  restored?: Agreements & { uid: string; createdAt: number };
+  restored?: Agreements & Pick<DocumentItem, 'uid' | 'createdAt' | 'finalizers' | 'status'> & { deleting?: true };
   /** Makes it a change to that generation of a live slice, or none. */
   amends?: { generation: number; agreements: Agreements };
   /** Why the caller may not change this item, if so. Asked again right before the write. */
@@ -42,6 +46,7 @@ const NO_STATUS = {
   phase: undefined,
   attempt: undefined,
   deadline: undefined,
+  finalizers: undefined,
 };
 
 function resultFor({ kind, name, project }: DocumentName, outcome: Outcome, reason?: Reason): ChangeResult {
@@ -107,6 +112,11 @@ async function write(
   const action = plan(proposal, item, digest);
   const reason = item && isLive(item) ? proposal.veto(item) : undefined;
   if (reason) return resultFor(proposal, 'rejected', reason);
+  if (action === 'create' && item && isFinalizing(item))
+    return resultFor(proposal, 'rejected', {
+      code: 'being-deleted',
+      message: `the earlier one of that name is still being deleted, and waits for ${item.finalizers?.join(', ')}`,
+    });
   const { amends } = proposal;
   if (amends && (action === 'create' || amends.generation !== item?.generation))
     return resultFor(proposal, 'rejected', {
@@ -115,7 +125,10 @@ async function write(
     });
   if (action === 'unchanged' || action === 'waiting') return resultFor(proposal, action);
 
-  const { kind, name, project, body, owner } = proposal;
+  const { kind, name, project, body, owner, madeBy } = proposal;
+  const unlisted =
+    action === 'create' && isResourceKind(kind) && project && (await listKind(services.store, project, kind));
+  if (unlisted) return resultFor(proposal, 'rejected', unlisted);
   const key = documentKey(proposal);
   const now = services.clock.now();
   const generation = (item?.generation ?? 0) + 1;
@@ -124,6 +137,7 @@ async function write(
   const proposed = body ? await versionOf(services, key, generation, body, digest) : previous;
   const { decidedBy, followedBy } = kindEntry(kind);
   const next = decidedBy ?? followedBy;
+  const { deleting, ...restored } = proposal.restored ?? {};
   // The fraction keeps slices that arrive together in the order of their file.
   const identity = {
     kind,
@@ -131,12 +145,13 @@ async function write(
     project,
     pool,
     owner,
+    madeBy,
     uid: services.randomId(),
     createdAt: now + order / 1024,
     consents: undefined,
     restored: proposal.restored && (true as const),
-    ...proposal.restored,
     ...NO_STATUS,
+    ...restored,
   };
 
   if (kind === 'Topology') await ensurePool(services, name);
@@ -149,7 +164,7 @@ async function write(
       ...amends?.agreements,
       ...(action === 'create' && identity),
       generation,
-      action,
+      action: deleting ? 'delete' : action,
       proposed,
       previous: decidedBy && previous,
       requests: [request, ...(item?.requests ?? [])].slice(0, REMEMBERED_REQUESTS),

@@ -1,33 +1,37 @@
 import { SUBMITTED } from '../../core/scheduler/queue/causes.ts';
 import type { ApiResponse, DocumentStatus, Page, SliceStatus, Stored } from '../../model/api.ts';
-import { type Kind, kindEntry } from '../../model/documents.ts';
+import { type AnyKind, type Kind, kindEntry } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import { formatInstant } from '../../model/quantity.ts';
+import { bareKind, isResourceKind } from '../../model/resources.ts';
 import { ownerName, projectOf, reaches, requireReader } from '../access/rights.ts';
 import { badRequest, type Call, checked, notFound, ok } from '../api/call.ts';
 import { readJoined } from '../ledger/copies.ts';
 import type { Store } from '../ports.ts';
-import { queryAll } from '../storage/items.ts';
+import { inParallel } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
 import {
   type DocumentItem,
   documentKey,
   inForce,
+  isFinalizing,
   isPending,
   partitionFor,
+  resourceVersionOf,
   sliceIsOver,
   toDocument,
   type Version,
   wasRejected,
 } from './items.ts';
+import { projectNames, resourceKindsIn } from './kinds.ts';
 
 const PAGE_ITEMS = 500;
 const PAGE_CHARACTERS = 1_500_000;
 
-/** The version that readers see. A slice stays readable when it is over. */
+/** The version that readers see. A slice stays readable when it is over, and any document until it is finalized. */
 export function shown(item: DocumentItem): Version | undefined {
   const isNew = item.action === 'create' && isPending(item);
-  return inForce(item) ?? (item.kind === 'Slice' || isNew ? item.proposed : undefined);
+  return inForce(item) ?? (item.kind === 'Slice' || isNew || isFinalizing(item) ? item.proposed : undefined);
 }
 
 export async function sliceStatus(store: Store, item: DocumentItem): Promise<SliceStatus> {
@@ -45,46 +49,72 @@ export async function sliceStatus(store: Store, item: DocumentItem): Promise<Sli
     : queued;
 }
 
-async function view({ services: { store }, principal }: Call, item: DocumentItem, version: Version): Promise<Stored> {
-  const document = await toDocument(store, item, version);
+async function statusOf(store: Store, item: DocumentItem): Promise<object> {
   const projected =
     item.kind === 'Slice'
       ? await sliceStatus(store, item)
       : item.status && (await unpack<DocumentStatus>(store, item.status));
+  if (isResourceKind(item.kind)) return projected ?? {};
   const joined = item.kind === 'Topology' ? await readJoined(store, item.name) : [];
-  const status = {
+  return {
     ...projected,
     joined: joined.length > 0 ? joined.map(({ zone, host }) => ({ zone, host })) : undefined,
-    tickets:
-      item.tickets && item.owner === ownerName(principal) ? await unpack<string[]>(store, item.tickets) : undefined,
     offeredTo: sliceIsOver(item) ? undefined : item.offeredTo,
     refused: wasRejected(item) ? undefined : item.refusal,
     pending: isPending(item) || undefined,
   };
-  const metadata = {
-    ...document.metadata,
-    uid: item.uid,
-    generation: version.generation,
-    createdAt: formatInstant(item.createdAt),
-  };
-  return { ...document, metadata, status } as Stored;
 }
 
-/** The partitions in which the caller looks for a kind. An operator who names no project looks in all. */
-async function projectsInView({ services, principal, request }: Call, kind: Kind): Promise<(string | undefined)[]> {
-  const scoped = kindEntry(kind).scope === 'project';
-  const project = scoped
-    ? (checked(field.name.optional(), request.query.project, 'project') ?? projectOf(principal))
-    : undefined;
+/** A document with its status, as any of its readers sees it: without tickets. */
+export async function storedOf<K extends AnyKind = Kind>(store: Store, item: DocumentItem): Promise<Stored<K>> {
+  const version = shown(item) ?? item.proposed;
+  const document = await toDocument(store, item, version);
+  const { uid, madeBy, finalizers } = item;
+  const metadata = {
+    ...document.metadata,
+    uid,
+    generation: version.generation,
+    createdAt: formatInstant(item.createdAt),
+    ...(isResourceKind(item.kind) && { resourceVersion: resourceVersionOf(item) }),
+    ...(madeBy && { madeBy: { kind: madeBy.pk.replace(/#.*/, ''), name: madeBy.sk, uid: madeBy.uid } }),
+    ...(finalizers?.length && { finalizers }),
+    ...(isFinalizing(item) && { deleting: true }),
+  };
+  return { ...document, metadata, status: await statusOf(store, item) } as Stored<K>;
+}
+
+async function view({ services: { store }, principal }: Call, item: DocumentItem): Promise<Stored> {
+  const stored = await storedOf(store, item);
+  if (!item.tickets || item.owner !== ownerName(principal)) return stored;
+  return { ...stored, status: { ...stored.status, tickets: await unpack<string[]>(store, item.tickets) } } as Stored;
+}
+
+/** The partitions in which the caller looks for a kind: `undefined` is the stack's. An operator who names no project looks in all. */
+async function projectsInView({ services, principal, request }: Call, kind: AnyKind): Promise<(string | undefined)[]> {
+  const { scope, readers } = kindEntry(kind);
+  const project =
+    scope === 'stack'
+      ? undefined
+      : (checked(field.name.optional(), request.query.project, 'project') ?? projectOf(principal));
   requireReader(principal, kind, project);
-  if (!scoped || project !== undefined) return [project];
-  return (await queryAll<DocumentItem>(services.store, 'documents', partitionFor('Project'))).map(({ name }) => name);
+  if (scope === 'stack') return [undefined];
+  const projects = project === undefined ? await projectNames(services.store) : [project];
+  const seesStack =
+    scope === 'either' && (project === undefined || (readers === 'everyone' && request.method === 'GET'));
+  return seesStack ? [undefined, ...projects] : projects;
+}
+
+/** The kinds of the resources that the caller's projects have had. */
+export async function listKinds(call: Call): Promise<ApiResponse> {
+  const projects = await projectsInView(call, 'Slice');
+  const kinds = await inParallel(projects, (project = '') => resourceKindsIn(call.services.store, project));
+  return ok({ items: [...new Set(kinds.flat())].sort() });
 }
 
 /** The document that the route names, if the caller may read it. `alsoIf` admits one that is deleted. */
 export async function findDocument(
   call: Call,
-  kind: Kind,
+  kind: AnyKind,
   alsoIf?: (item: DocumentItem) => boolean,
 ): Promise<DocumentItem> {
   const name = checked(field.name, call.params.name, 'name');
@@ -95,19 +125,22 @@ export async function findDocument(
     projects.map((project) => documentKey({ kind, name, project })),
   );
   const [found, ...others] = items.flatMap((item) => (item && (shown(item) || alsoIf?.(item)) ? [item] : []));
-  if (!found) throw notFound(`${kind.toLowerCase()} ${name}`);
+  if (!found) throw notFound(`${bareKind(kind).toLowerCase()} ${name}`);
   if (others.length === 0) return found;
+  // Beside the stack's document of that name, a project's is meant only where that project is.
+  if (found.project === undefined)
+    return (call.request.query.project ?? projectOf(call.principal)) ? (others[0] ?? found) : found;
   throw badRequest(
     `${name} is in several projects (${[found, ...others].map(({ project }) => project).join(', ')}); name one with --project`,
   );
 }
 
-export async function getDocument(call: Call, kind: Kind): Promise<ApiResponse> {
+export async function getDocument(call: Call, kind: AnyKind): Promise<ApiResponse> {
   const item = await findDocument(call, kind);
-  return ok(await view(call, item, shown(item) ?? item.proposed));
+  return ok(await view(call, item));
 }
 
-export async function listDocuments(call: Call, kind: Kind): Promise<ApiResponse> {
+export async function listDocuments(call: Call, kind: AnyKind): Promise<ApiResponse> {
   const [fromProject = '', fromName] =
     checked(field.text.optional(), call.request.query.after, 'after')?.split('/') ?? [];
   const projects = await projectsInView(call, kind);
@@ -121,9 +154,8 @@ export async function listDocuments(call: Call, kind: Kind): Promise<ApiResponse
         limit: PAGE_ITEMS,
       });
       for (const item of items) {
-        const version = shown(item);
-        if (!version || (kind === 'Project' && !reaches(call.principal, item.name))) continue;
-        const document = await view(call, item, version);
+        if (!shown(item) || (kind === 'Project' && !reaches(call.principal, item.name))) continue;
+        const document = await view(call, item);
         page.items.push(document);
         characters += JSON.stringify(document).length;
         if (page.items.length >= PAGE_ITEMS || characters >= PAGE_CHARACTERS)

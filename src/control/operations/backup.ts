@@ -3,22 +3,24 @@ import { accrue } from '../../core/fair-share/usage.ts';
 import type { ApiResponse, Page, SliceStatus } from '../../model/api.ts';
 import type { Evidence } from '../../model/attestation.ts';
 import type { BackupRecord } from '../../model/backup.ts';
-import { KIND_NAMES, type Kind } from '../../model/documents.ts';
+import { type AnyKind, KIND_NAMES, kindEntry } from '../../model/documents.ts';
 import { policyOf } from '../../model/kinds/policy.ts';
 import { type Gate, isOver } from '../../model/ledger.ts';
 import { batches } from '../../model/records.ts';
+import { isResourceKind } from '../../model/resources.ts';
 import { requireOperator } from '../access/rights.ts';
 import { TOKENS, type TokenItem } from '../access/tokens.ts';
 import { type Call, checked, notFound, ok } from '../api/call.ts';
 import { type EvidenceItem, evidenceIn } from '../attestation/items.ts';
-import { type DocumentItem, partitionFor, readSpec, toDocument } from '../documents/items.ts';
+import { type DocumentItem, isFinalizing, partitionFor, readSpec, toDocument } from '../documents/items.ts';
+import { kindsIn, projectNames } from '../documents/kinds.ts';
 import { shown, sliceStatus } from '../documents/read.ts';
 import { readCopy } from '../ledger/copies.ts';
 import { itemsAfter } from '../ledger/entries.ts';
 import { listPools, type Pool } from '../ledger/pools.ts';
 import type { ItemPage, Key, Services, Store } from '../ports.ts';
 import { readAccounts } from '../priority/rankings.ts';
-import { queryAll } from '../storage/items.ts';
+import { inParallel } from '../storage/items.ts';
 import { DamagedValue, unpack, unpackText } from '../storage/packed.ts';
 import { TallyReader, tallyCursor } from '../usage/tallies.ts';
 import { type HistoryItem, historyOf } from './history.ts';
@@ -66,7 +68,7 @@ function finalStatus(item: DocumentItem, status: SliceStatus): SliceStatus | und
 }
 
 async function documentRecord(store: Store, item: DocumentItem): Promise<BackupRecord | undefined> {
-  const { kind, pool, uid, createdAt, offeredTo, consents } = item;
+  const { kind, pool, uid, createdAt, offeredTo, consents, madeBy, finalizers } = item;
   // An undecided change may yet be refused, so what goes in is what readers see.
   const version = shown(item);
   if (!version) return undefined;
@@ -79,11 +81,15 @@ async function documentRecord(store: Store, item: DocumentItem): Promise<BackupR
     createdAt,
     offeredTo,
     consents,
+    madeBy,
+    finalizers,
+    deleting: isFinalizing(item) || undefined,
+    status: isResourceKind(kind) ? item.status && (await unpack(store, item.status)) : undefined,
     finished: finished && { ...finished },
   };
 }
 
-function documentSection(store: Store, kind: Kind, project?: string): [string, Section] {
+function documentSection(store: Store, kind: AnyKind, project?: string): [string, Section] {
   const pk = partitionFor(kind, project);
   return [
     pk,
@@ -171,10 +177,10 @@ function ledgerSections(store: Store, pool: Pool): [string, Section][] {
 
 async function sectionsOf(services: Services): Promise<Map<string, Section>> {
   const { store } = services;
-  const [pools, projects] = await Promise.all([
-    listPools(store),
-    queryAll<DocumentItem>(store, 'documents', partitionFor('Project')),
-  ]);
+  const [pools, projects] = await Promise.all([listPools(store), projectNames(store)]);
+  const ofProjects = await inParallel(projects, async (project) =>
+    (await kindsIn(store, project)).map((kind) => documentSection(store, kind, project)),
+  );
   const tokens: Section = async (after) =>
     pageOf(
       await store.query<TokenItem>('tokens', TOKENS, { after, limit: PAGE_ITEMS }),
@@ -183,15 +189,15 @@ async function sectionsOf(services: Services): Promise<Map<string, Section>> {
       },
     );
   return new Map([
-    ...KIND_NAMES.filter((kind) => kind !== 'Slice').map((kind) => documentSection(store, kind)),
+    ...KIND_NAMES.filter((kind) => kindEntry(kind).scope !== 'project').map((kind) => documentSection(store, kind)),
     ...pools.map((pool) => joinedSection(store, pool)),
     // Usage comes before slices, so that the restored queue is served in the right order.
     ...pools.flatMap((pool) => [usageSection(services, pool), tallySection(services, pool)]),
     ...pools.map((pool) => cordonSection(store, pool)),
     // A pause must be there to hold the slices, and a drain must not be there to reject them.
     ...pools.map((pool) => gateSection(store, pool, 'paused')),
-    ...projects.map(({ name }) => evidenceSection(store, name)),
-    ...projects.map(({ name }) => documentSection(store, 'Slice', name)),
+    ...projects.map((project) => evidenceSection(store, project)),
+    ...ofProjects.flat(),
     ...pools.map((pool) => gateSection(store, pool, 'draining')),
     ['tokens', tokens],
     ...pools.flatMap((pool) => ledgerSections(store, pool)),

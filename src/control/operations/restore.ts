@@ -1,13 +1,20 @@
 import { z } from 'zod';
 import { type ApiResponse, type ChangeResult, DOCUMENTS_PER_REQUEST, isUnsettled, uploadRef } from '../../model/api.ts';
 import { type BackupRecord, backupHeader, backupRecord, type RecordOf } from '../../model/backup.ts';
-import { type Document, KIND_NAMES, parseDocument } from '../../model/documents.ts';
+import { KIND_NAMES, kindOf, parseDocument } from '../../model/documents.ts';
 import { formatPath } from '../../model/problems.ts';
 import { requireOperator } from '../access/rights.ts';
 import { keepToken } from '../access/tokens.ts';
 import { badRequest, bodyOf, type Call, checked, Denied, okUnless } from '../api/call.ts';
 import { keepEvidence } from '../attestation/items.ts';
-import { type Body, type DocumentItem, documentKey, getItem, itemsInForce } from '../documents/items.ts';
+import {
+  type Body,
+  bodyOfDocument,
+  type DocumentItem,
+  documentKey,
+  getItem,
+  itemsInForce,
+} from '../documents/items.ts';
 import { type Proposal, proposeInOrder, versionOf } from '../documents/propose.ts';
 import { readUpload } from '../documents/uploads.ts';
 import { ensurePool } from '../ledger/pools.ts';
@@ -41,20 +48,25 @@ async function claim({ store }: Services, backup: string): Promise<void> {
   }
 }
 
-function proposalOf({ document: raw, pool, uid, createdAt, offeredTo, consents }: RecordOf<'document'>): Proposal {
+async function proposalOf(services: Services, record: RecordOf<'document'>): Promise<Proposal> {
+  const { document: raw, pool, uid, createdAt, offeredTo, consents, madeBy, finalizers, deleting } = record;
   const parsed = parseDocument(raw);
   if (parsed.problems)
     throw badRequest(parsed.problems.map(({ path, message }) => `${formatPath(path)}: ${message}`).join('; '));
-  const { kind, metadata, spec }: Document = parsed.value;
-  const { name, project, owner, labels } = metadata;
+  const kind = kindOf(parsed.value);
+  const { name, project, owner } = parsed.value.metadata;
+  const status =
+    record.status &&
+    (await pack(services, record.status, { table: 'documents', ...documentKey({ kind, name, project }) }));
   return {
     kind,
     name,
     project,
     owner,
     pool,
-    body: { labels, spec },
-    restored: { uid, createdAt, offeredTo, consents },
+    madeBy,
+    body: bodyOfDocument(parsed.value),
+    restored: { uid, createdAt, offeredTo, consents, finalizers, status, deleting },
     veto: () => undefined,
   };
 }
@@ -69,7 +81,7 @@ async function keepSettled(services: Services, item: Settled, body: Body): Promi
 }
 
 async function keepFinished(services: Services, record: RecordOf<'document'>): Promise<void> {
-  const { kind, name, project, owner, pool, body } = proposalOf(record);
+  const { kind, name, project, owner, pool, body, madeBy } = await proposalOf(services, record);
   const { uid, createdAt, finished } = record;
   if (kind !== 'Slice' || !project || !body || !finished) throw badRequest('only a slice can be finished');
   // Slices are listed by way of their project's item, so a project that was deleted needs its tombstone again.
@@ -77,7 +89,7 @@ async function keepFinished(services: Services, record: RecordOf<'document'>): P
   if (!(await getItem(services.store, home))) {
     await keepSettled(services, { ...home, uid: services.randomId(), createdAt, action: 'delete' }, { spec: {} });
   }
-  const identity = { kind, name, project, owner, pool, uid, createdAt };
+  const identity = { kind, name, project, owner, pool, uid, createdAt, madeBy };
   const status = await pack(services, finished, { table: 'documents', ...documentKey(identity) });
   const { phase, attempt } = finished;
   await keepSettled(services, { ...identity, action: 'create', status, phase, attempt }, body);
@@ -129,7 +141,7 @@ export async function restoreRecords(call: Call): Promise<ApiResponse> {
   const all = checked(records, upload ? await readUpload(call, upload) : items, 'items');
   const isLive = (record: BackupRecord): record is RecordOf<'document'> =>
     record.type === 'document' && !record.finished;
-  const proposals = all.filter(isLive).map(proposalOf);
+  const proposals = await inParallel(all.filter(isLive), (record) => proposalOf(call.services, record));
   await claim(call.services, backup);
 
   const kept = await inParallel(

@@ -1,0 +1,43 @@
+import { type AnyKind, KIND_NAMES, kindEntry } from '../../model/documents.ts';
+import type { Reason } from '../../model/problems.ts';
+import { RESOURCE_LIMITS, type ResourceKind } from '../../model/resources.ts';
+import type { Key, Store } from '../ports.ts';
+import { inParallel, queryAll } from '../storage/items.ts';
+import { type DocumentItem, partitionFor } from './items.ts';
+
+// Each project lists the kinds of its resources. A kind is listed before its first document is written.
+
+const listOf = (project: string): string => `kinds#${project}`;
+
+export const resourceKindsIn = async (store: Store, project: string): Promise<ResourceKind[]> =>
+  (await queryAll<Key>(store, 'documents', listOf(project))).map(({ sk }) => sk as ResourceKind);
+
+export async function listKind(store: Store, project: string, kind: ResourceKind): Promise<Reason | undefined> {
+  const key = { pk: listOf(project), sk: kind };
+  if (await store.get('documents', key)) return undefined;
+  if ((await resourceKindsIn(store, project)).length >= RESOURCE_LIMITS.kindsPerProject)
+    return {
+      code: 'too-many-kinds',
+      message: `${project} has used ${RESOURCE_LIMITS.kindsPerProject} kinds, the limit`,
+    };
+  await store.put('documents', key);
+  return undefined;
+}
+
+/** The kinds that a project can have documents of, in the order in which they depend on each other. */
+export const kindsIn = async (store: Store, project: string): Promise<AnyKind[]> => [
+  ...KIND_NAMES.filter((kind) => kindEntry(kind).scope !== 'stack'),
+  ...(await resourceKindsIn(store, project)),
+];
+
+/** A project's items, deleted ones too, but for its slices, which may be very many. */
+export async function documentsIn(store: Store, project: string): Promise<DocumentItem[]> {
+  const kinds = (await kindsIn(store, project)).filter((kind) => kind !== 'Slice');
+  return (
+    await inParallel(kinds, (kind) => queryAll<DocumentItem>(store, 'documents', partitionFor(kind, project)))
+  ).flat();
+}
+
+/** Every project that there is or was. */
+export const projectNames = async (store: Store): Promise<string[]> =>
+  (await queryAll<DocumentItem>(store, 'documents', partitionFor('Project'))).map(({ name }) => name);

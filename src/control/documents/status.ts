@@ -1,0 +1,35 @@
+import { kindEntry } from '../../model/documents.ts';
+import type { Services } from '../ports.ts';
+import { dueFor, keyOf, sendHint } from '../storage/items.ts';
+import { pack } from '../storage/packed.ts';
+import type { DocumentItem } from './items.ts';
+
+export interface StatusChange {
+  status?: object;
+  finalizers?: string[];
+}
+
+/**
+ * Writes what a reconciler says of a document, unless the item has changed since it was read, and returns the new item.
+ * `announce` has the function that follows the kind told of it; that function itself leaves it out.
+ */
+export async function writeStatus(
+  services: Services,
+  item: DocumentItem,
+  { status, finalizers }: StatusChange,
+  announce = false,
+): Promise<DocumentItem | undefined> {
+  const { pool, generation, statusSeq } = item;
+  const key = keyOf(item);
+  const next = announce && pool !== undefined && kindEntry(item.kind).followedBy;
+  const changes = {
+    statusSeq: (statusSeq ?? 0) + 1,
+    ...(status && { status: await pack(services, status, { table: 'documents', ...key }) }),
+    ...(finalizers && { finalizers }),
+    ...(next && dueFor(next, pool, services.clock.now())),
+  };
+  if (!(await services.store.update<DocumentItem>('documents', key, changes, { generation, statusSeq })))
+    return undefined;
+  if (next) await sendHint(services, next, { pool, inputs: [{ source: 'document', ...key }] });
+  return { ...item, ...changes };
+}
