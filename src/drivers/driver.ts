@@ -1,4 +1,5 @@
 import type { Published } from '../model/published.ts';
+import type { Amounts } from '../model/quantity.ts';
 import type { Launch } from '../model/tickets.ts';
 
 /** One start of one instance. A restart is a new run, with the next number. Times are by the runner's own clock. */
@@ -7,6 +8,8 @@ export interface Run {
   number: number;
   /** The runner has recorded it as started. */
   started: boolean;
+  /** When its start was last asked for, whether or not that got through. A backend's lists may lag behind it. */
+  askedAt?: number;
   project: string;
   slice: string;
   group: string;
@@ -14,6 +17,8 @@ export interface Run {
   host: string;
   /** Where others reach its host: the host's `ip`, or else the runner's own address. */
   address?: string;
+  /** What its ticket gives it. */
+  amounts: Amounts;
   launch: Launch | undefined;
   endsAt: number;
   graceMs: number;
@@ -29,6 +34,10 @@ export type Role =
 
 export type Observation =
   | { state: 'absent' }
+  /** On its way, as while an image is pulled or a machine boots. */
+  | { state: 'starting' }
+  /** The backend took the start, and then found no room for it. A forced stop follows. */
+  | { state: 'refused'; message: string }
   | ({ state: 'running' } & Published)
   /** With no `exitCode`, it was killed in a way that left none. */
   | { state: 'exited'; exitCode?: number; at?: number };
@@ -39,8 +48,16 @@ export interface Survivor {
   kill(): Promise<void>;
 }
 
+/** A fault that should pass, such as no answer or a rate limit. The call is made again, and may have had its effect. */
+export class Unavailable extends Error {}
+
+/** The backend has no room for a run, and has started nothing. */
+export class NoCapacity extends Error {}
+
 /** Starts and stops instances on one kind of infrastructure. Every call is safe to repeat, also after a crash. */
 export interface Driver {
+  /** Between looks, for a backend that should not be asked ten times a second. */
+  readonly lookEveryMs?: number;
   /** Starts a run, unless it ever was. It must end by itself soon after `endsAt` and the grace, even if the runner dies. */
   start(run: Run): Promise<void>;
   /** Tells a started run that its `endsAt` has moved. */
@@ -51,7 +68,7 @@ export interface Driver {
   observe(runs: readonly Run[]): Promise<Observation[]>;
   /** Asks a run to end or, with `force`, ends it. After a forced stop it can no longer start. */
   stop(run: Run, force: boolean): Promise<void>;
-  /** Every run that is alive, where the driver can tell without the journal. */
+  /** Every run of this site that is alive, where the driver can tell without the journal. Orphans among them are ended. */
   survey?(): Promise<Survivor[]>;
   /** The end of what all runs of an instance have printed. */
   logs(instance: string, bytes: number): Promise<string>;

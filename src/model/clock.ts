@@ -19,6 +19,13 @@ export const systemClock: Clock = {
     }),
 };
 
+/** Gives up waiting for `work`, which goes on. */
+export function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T> {
+  const done = new AbortController();
+  const late = clock.sleep(ms, done.signal).then(() => Promise.reject(new Error(`no answer in ${ms / 1000} s`)));
+  return Promise.race([work, late]).finally(() => done.abort());
+}
+
 /** 20 hexadecimal digits, for ids. Secrets join several. */
 export const randomId = (): string =>
   Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => byte.toString(16).padStart(2, '0')).join('');

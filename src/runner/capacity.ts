@@ -32,7 +32,7 @@ export function leastFree(capacity: Amounts, leases: readonly Active[], terms: T
 }
 
 const awaitsStart = ({ terms, run }: Active): boolean =>
-  terms.startsAt !== undefined && run.number === 0 && !run.started && run.endsAt === undefined;
+  terms.startsAt !== undefined && run.number === 0 && !run.started && (run.askedAt ?? run.endsAt) === undefined;
 
 /** The booked leases that may not start yet: their time has not come, or those before them are still stopping. */
 export function heldBack(leases: readonly Active[], now: number): Set<Lease> {

@@ -1,23 +1,25 @@
-import type { Survivor } from '../drivers/driver.ts';
+import type { Driver, Survivor } from '../drivers/driver.ts';
 import { LIMITS } from '../model/limits.ts';
 import type { Holdings, Order } from '../model/runners.ts';
 import { instanceId } from '../model/tickets.ts';
 import { isActive } from './capacity.ts';
+import { idOf } from './journal.ts';
 import type { Drivers, LeaseKeeper } from './leases.ts';
 
-// What a runner does for an audit. The caller holds the keeper's lock, so that nothing starts or ends meanwhile.
+// What really runs at a site, against what its journal says.
 
-/** What really runs without a lease in the journal. */
-async function straysOf({ leases }: LeaseKeeper, drivers: Drivers): Promise<Survivor[]> {
-  const found = await Promise.all(Object.values(drivers).map((driver) => driver.survey?.() ?? []));
-  return found.flat().filter(({ instance }) => {
-    const lease = leases.get(instance);
-    return !lease || !isActive(lease);
-  });
+/** What runs without a lease. One that has a lease at either end of the survey is only starting or ending. */
+export async function straysOf(keeper: LeaseKeeper, driver: Driver): Promise<Survivor[]> {
+  if (!driver.survey) return [];
+  const before = keeper.active();
+  const found = await driver.survey();
+  const leased = new Set([...before, ...keeper.active()].map(idOf));
+  return found.filter(({ instance }) => !leased.has(instance));
 }
 
 export async function holdingsOf(keeper: LeaseKeeper, drivers: Drivers): Promise<Holdings> {
-  const strays = new Set((await straysOf(keeper, drivers)).map(({ instance }) => instance));
+  const found = await Promise.all(Object.values(drivers).map((driver) => straysOf(keeper, driver)));
+  const strays = new Set(found.flat().map(({ instance }) => instance));
   const holdings: Holdings = { cursor: keeper.identity.cursor, running: [], ending: [], strays: [...strays] };
   const now = keeper.now();
   for (const [id, lease] of keeper.leases)
@@ -32,5 +34,9 @@ export async function endStrays(keeper: LeaseKeeper, drivers: Drivers, recalls: 
   const ids = recalls.map(({ uid, serial }) => instanceId(uid, serial));
   const unknown = new Set(ids.filter((id) => !keeper.leases.get(id)?.terms || keeper.leases.get(id)?.end));
   if (unknown.size === 0) return;
-  for (const stray of await straysOf(keeper, drivers)) if (unknown.has(stray.instance)) await stray.kill();
+  await Promise.all(
+    Object.values(drivers).map(async (driver) => {
+      for (const stray of await straysOf(keeper, driver)) if (unknown.has(stray.instance)) await stray.kill();
+    }),
+  );
 }

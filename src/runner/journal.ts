@@ -3,7 +3,7 @@ import type { DriverName } from '../model/fields.ts';
 import type { Reason } from '../model/problems.ts';
 import type { Published } from '../model/published.ts';
 import type { Amounts } from '../model/quantity.ts';
-import type { Launch } from '../model/tickets.ts';
+import { instanceId, type Launch } from '../model/tickets.ts';
 
 // What a runner keeps on disk. Times are by the control plane's clock.
 
@@ -44,6 +44,9 @@ export interface Lease extends Published {
     launch?: Launch;
     started?: true;
     startedAt?: number;
+    /** When its driver was last asked to start it, and how often. Unset after a refusal, which leaves no doubt. */
+    askedAt?: number;
+    tries?: number;
     notBefore?: number;
     killAt?: number;
     endsAt?: number;
@@ -62,6 +65,8 @@ export interface Lease extends Published {
   /** Once this is set, nothing of it runs, and nothing will. */
   end?: { at: number; exited: boolean };
 }
+
+export const idOf = ({ uid, serial }: Lease): string => instanceId(uid, serial);
 
 export interface Identity {
   version: number;

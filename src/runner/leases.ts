@@ -1,30 +1,29 @@
 import pLimit from 'p-limit';
-import pMap from 'p-map';
 import type { Driver, Run } from '../drivers/driver.ts';
 import { SimulatedDriver } from '../drivers/simulated.ts';
-import type { Clock } from '../model/clock.ts';
+import { within } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
-import { groupBy, messageOf, must } from '../model/records.ts';
-import { instanceId } from '../model/tickets.ts';
-import { type Active, heldBack, isActive } from './capacity.ts';
-import type { Identity, Journal, JournalBatch, Lease, Terms } from './journal.ts';
+import { SECOND } from '../model/quantity.ts';
+import { type Active, isActive } from './capacity.ts';
+import { type Identity, idOf, type Journal, type JournalBatch, type Lease, type Terms } from './journal.ts';
 import { Outbox } from './outbox.ts';
 import { Roles } from './roles.ts';
-import { nextStep, type Step } from './steps.ts';
+import { Watch, type WatchOptions } from './watch.ts';
 
 export type Drivers = Partial<Record<DriverName, Driver>>;
 
-export interface LeaseKeeperOptions {
+export interface LeaseKeeperOptions extends WatchOptions {
   journal: Journal;
   drivers: Drivers;
-  clock: Clock;
+  /** Where others reach the hosts that have no `ip`. */
+  address?: string;
   randomId(): string;
-  say(message: string): void;
   /** There is something new to report. */
   onNews(): void;
 }
 
-const idOf = ({ uid, serial }: Lease): string => instanceId(uid, serial);
+/** How long a runner that stops waits for its drivers. What they do later is found at its next start. */
+const LAST_CALLS_MS = 5 * SECOND;
 
 /** A site's leases. It keeps the drivers in step with them whether or not the control plane can be reached. */
 export class LeaseKeeper {
@@ -35,6 +34,7 @@ export class LeaseKeeper {
   readonly exclusive = pLimit(1);
   /** An instance without an image only holds room, whatever its host's driver. */
   readonly #holder = new SimulatedDriver();
+  readonly #watches = new Map<Driver | undefined, Watch>();
 
   constructor(
     public identity: Identity,
@@ -42,6 +42,8 @@ export class LeaseKeeper {
     private readonly options: LeaseKeeperOptions,
   ) {
     this.roles = new Roles({ now: () => options.clock.now(), randomId: options.randomId });
+    for (const [name, driver] of Object.entries({ imageless: this.#holder, ...options.drivers }))
+      this.#watches.set(driver, new Watch(name, driver, this, options));
     for (const lease of leases) this.#remember(lease);
   }
 
@@ -54,6 +56,10 @@ export class LeaseKeeper {
     return [...this.leases.values()].filter(isActive);
   }
 
+  activeWith(driver: Driver | undefined): Active[] {
+    return this.active().filter((lease) => this.#driverOf(lease) === driver);
+  }
+
   /** The journal first: nothing is started, or reported, that a crash could make the runner forget. */
   async commit(batch: JournalBatch): Promise<void> {
     const { identity, put = [], remove = [] } = batch;
@@ -62,78 +68,19 @@ export class LeaseKeeper {
     this.identity = identity ?? this.identity;
     const news = put.filter((lease) => this.#remember(lease));
     for (const lease of remove) this.leases.delete(idOf(lease));
+    for (const lease of put.filter(isActive)) this.#watches.get(this.#driverOf(lease))?.wake();
     if (news.length > 0) this.options.onNews();
   }
 
-  /** Takes one step for every lease. Says whether anything was set going, so that another look is worth taking at once. */
-  reconcile(): Promise<boolean> {
-    return this.exclusive(async () => {
-      let moved = false;
-      for (const [driver, leases] of groupBy(this.active(), (lease) => this.#driverOf(lease))) {
-        try {
-          moved = (await this.#reconcileWith(must(driver, `${leases[0]?.terms.driver} driver`), leases)) || moved;
-        } catch (error) {
-          this.options.say(`could not look after ${leases[0]?.terms.driver} instances: ${messageOf(error)}`);
-        }
-      }
-      return moved;
-    });
-  }
-
-  async tidy(): Promise<void> {
-    for (const driver of [this.#holder, ...Object.values(this.options.drivers)])
-      await driver.tidy(new Set(this.leases.keys()));
-  }
-
-  async #reconcileWith(driver: Driver, leases: readonly Active[]): Promise<boolean> {
-    const { offsetMs } = this.identity;
-    const observations = await driver.observe(leases.map((lease) => this.#runOf(lease, lease.terms)));
-    const now = this.now();
-    const held = heldBack(this.active(), now);
-    const steps = leases.map((lease, i) => {
-      const seen = must(observations[i], 'observation');
-      const onOurClock =
-        seen.state === 'exited' && seen.at !== undefined ? { ...seen, at: Math.round(seen.at + offsetMs) } : seen;
-      const step = nextStep(lease, lease.terms, onOurClock, now);
-      return { ...step, action: step.action === 'start' && held.has(lease) ? undefined : step.action, before: lease };
-    });
-    for (const step of steps.filter(({ before }) => before.terms.failoverMs !== undefined)) {
-      step.lease = await this.#reviewRole(driver, step.lease, step.before.terms);
-    }
-    const changed = steps.filter(({ lease, before }) => lease !== before).map(({ lease }) => lease);
-    // A full disk must not keep a lease running, so stops go ahead even if they cannot be recorded.
-    const recorded = await this.commit({ put: changed }).then(
-      () => true,
-      (error: unknown) => void this.options.say(`could not write the journal: ${messageOf(error)}`),
-    );
-    const actions = steps.filter(({ action }) => action && (recorded || action === 'stop' || action === 'kill'));
-    const results = await pMap(actions, (step) => this.#act(driver, step, step.before.terms), { concurrency: 8 });
-    if (!recorded) return false;
-    await this.commit({ put: results.filter((lease) => lease !== undefined) });
-    return changed.length > 0 || results.some(Boolean);
-  }
-
-  #reviewRole(driver: Driver, lease: Lease, terms: Terms): Promise<Lease> {
-    return this.roles.review(driver, this.#runOf(lease, terms), lease, terms).catch((error: unknown) => {
-      this.options.say(`could not tell ${terms.project}/${terms.slice} its role: ${messageOf(error)}`);
-      return lease;
-    });
-  }
-
-  /** Returns the lease where the action changes what is on record. */
-  async #act(driver: Driver, { lease, action }: Step, terms: Terms): Promise<Lease | undefined> {
-    const run = this.#runOf(lease, terms);
-    try {
-      if (action === 'stop' || action === 'kill') {
-        await driver.stop(run, action === 'kill');
-        return undefined;
-      }
-      await (action === 'start' ? driver.start(run) : driver.extend(run));
-      return { ...lease, run: { ...lease.run, endsAt: terms.endsAt } };
-    } catch (error) {
-      this.options.say(`could not ${action} ${terms.project}/${terms.slice} on ${terms.host}: ${messageOf(error)}`);
-      return action === 'start' ? { ...lease, reason: { code: 'start-failed', message: messageOf(error) } } : undefined;
-    }
+  /** Keeps every driver in step with its leases, each at its own pace, until `stop` aborts. */
+  async watch(stop: AbortSignal): Promise<void> {
+    const { clock, say } = this.options;
+    for (const name of new Set(this.activeWith(undefined).map(({ terms }) => terms.driver)))
+      say(`cannot look after its ${name} instances: it was started without that driver`);
+    const watching = Promise.all([...this.#watches.values()].map((watch) => watch.run(stop)));
+    if (!stop.aborted)
+      await Promise.race([watching, new Promise((resolve) => stop.addEventListener('abort', resolve))]);
+    await within(clock, LAST_CALLS_MS, watching).catch(() => say('stopped while a driver had yet to answer'));
   }
 
   #remember(lease: Lease): boolean {
@@ -146,17 +93,20 @@ export class LeaseKeeper {
     return run.launch ? this.options.drivers[terms.driver] : this.#holder;
   }
 
-  #runOf(lease: Lease, { project, slice, group, index, host, endsAt, graceMs, failoverMs }: Terms): Run {
-    const { number, started = false, launch } = lease.run;
+  runOf(lease: Lease, { project, slice, group, index, host, ip, amounts, endsAt, graceMs, failoverMs }: Terms): Run {
+    const { number, started = false, launch, askedAt } = lease.run;
     return {
       instance: idOf(lease),
       number,
       started,
+      askedAt: askedAt === undefined ? undefined : askedAt - this.identity.offsetMs,
       project,
       slice,
       group,
       index,
       host,
+      address: ip ?? this.options.address,
+      amounts,
       launch,
       endsAt: endsAt - this.identity.offsetMs,
       graceMs,

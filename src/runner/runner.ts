@@ -1,9 +1,9 @@
 import type { Client } from '../client/client.ts';
 import { ApiError } from '../client/connection.ts';
 import { peekTickets, type Verified, type Verifier } from '../core/tickets/jws.ts';
-import type { Clock } from '../model/clock.ts';
+import { within } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
-import { type Amounts, HOUR, MINUTE, SECOND } from '../model/quantity.ts';
+import { type Amounts, MINUTE, SECOND } from '../model/quantity.ts';
 import { messageOf } from '../model/records.ts';
 import type { HostFiles, SyncRequest, SyncResponse, Vectors } from '../model/runners.ts';
 import type { PublicKey } from '../model/tickets.ts';
@@ -16,8 +16,9 @@ import { type Drivers, LeaseKeeper } from './leases.ts';
 import { type LogAnswer, readLogs } from './logs.ts';
 import { type Aged, freeOf } from './monitor.ts';
 import { callEveryMs } from './roles.ts';
+import type { WatchOptions } from './watch.ts';
 
-export interface RunnerOptions extends SiteRules {
+export interface RunnerOptions extends SiteRules, WatchOptions {
   client: Pick<Client, 'register' | 'sync' | 'keys' | 'files'>;
   journal: Journal;
   drivers: Drivers;
@@ -25,23 +26,21 @@ export interface RunnerOptions extends SiteRules {
   zone: string;
   pool?: string;
   machine: string;
-  clock: Clock;
   randomId(): string;
   verifierFor(keys: PublicKey[]): Verifier;
   writeFiles(files: HostFiles[]): Promise<void>;
-  say(message: string): void;
   /** A new measurement of the machine, if there is one. */
   measure?(): Aged | undefined;
   /** What the machine offers, where that is not all that it has. */
   offered?: Amounts;
-  /** Between looks at running instances. */
-  watchEveryMs?: number;
 }
 
 const LAST_CALL_MS = 3 * SECOND;
 /** For so long, it may go on trusting a key that has been retired. */
 const KEYS_KEPT_MS = 5 * MINUTE;
 const LONGEST_RETRY_MS = 15 * SECOND;
+/** The longest that a backend may hold up a call. */
+const DRIVER_WAIT_MS = 3 * SECOND;
 
 /** Serves one zone: calls the control plane for orders, admits them, and reports. */
 export class Runner {
@@ -50,8 +49,7 @@ export class Runner {
   #onRegistered = (): void => {};
   readonly #keeper: LeaseKeeper;
   readonly #callAlarm: Alarm;
-  readonly #watchAlarm: Alarm;
-  #stopped = false;
+  readonly #stop = new AbortController();
   #epoch: number | undefined;
   #verify: Verifier | undefined;
   #keysReadAt = 0;
@@ -65,7 +63,6 @@ export class Runner {
     leases: Lease[],
   ) {
     this.#callAlarm = new Alarm(options.clock);
-    this.#watchAlarm = new Alarm(options.clock);
     this.#keeper = new LeaseKeeper(identity, leases, { ...options, onNews: () => this.wake() });
     this.registered = new Promise((resolve) => {
       this.#onRegistered = resolve;
@@ -92,14 +89,13 @@ export class Runner {
 
   /** Instances go on running, and the next start finds them. */
   stop(): void {
-    this.#stopped = true;
+    this.#stop.abort();
     this.#callAlarm.ring();
-    this.#watchAlarm.ring();
   }
 
   /** Runs until it is stopped, or replaced and done with its leases. It throws where the control plane turns it away. */
   async serve(): Promise<'stopped' | 'replaced'> {
-    const watching = this.#watch();
+    const watching = this.#keeper.watch(this.#stop.signal);
     try {
       return await this.#talk();
     } catch (error) {
@@ -111,21 +107,9 @@ export class Runner {
     }
   }
 
-  async #watch(): Promise<void> {
-    const { clock, say, watchEveryMs = 100 } = this.options;
-    for (let tidyAt = 0; !this.#stopped; ) {
-      const moved = await this.#keeper.reconcile();
-      if (clock.now() >= tidyAt) {
-        tidyAt = clock.now() + HOUR;
-        await this.#keeper.tidy().catch((error: unknown) => say(`could not tidy up: ${messageOf(error)}`));
-      }
-      await this.#watchAlarm.sleep(moved ? 0 : this.#keeper.active().length > 0 ? watchEveryMs : HOUR);
-    }
-  }
-
   async #talk(): Promise<'stopped' | 'replaced'> {
     const { say } = this.options;
-    for (let failures = 0; !this.#stopped; ) {
+    for (let failures = 0; !this.#stop.signal.aborted; ) {
       let pauseMs: number;
       try {
         const response = await this.#call(this.#epoch ?? (await this.#register()));
@@ -207,9 +191,9 @@ export class Runner {
   }
 
   async #takeStock(id: string): Promise<void> {
-    const { drivers, say } = this.options;
+    const { drivers, clock, say } = this.options;
     try {
-      this.#census = { id, holdings: await this.#keeper.exclusive(() => holdingsOf(this.#keeper, drivers)) };
+      this.#census = { id, holdings: await within(clock, DRIVER_WAIT_MS, holdingsOf(this.#keeper, drivers)) };
     } catch (error) {
       say(`could not answer an audit: ${messageOf(error)}`);
     }
@@ -225,14 +209,13 @@ export class Runner {
 
   async #takeOrders({ orders, cursor, now }: SyncResponse, offsetMs: number): Promise<void> {
     const keeper = this.#keeper;
-    const { zone, policy, trustsAgent, say } = this.options;
+    const { zone, policy, trustsAgent, drivers, clock, say } = this.options;
     const verified = await this.#check(orders.flatMap(({ tickets }) => tickets));
+    const recalled = orders.flatMap(({ recalls }) => recalls);
+    await within(clock, DRIVER_WAIT_MS, endStrays(keeper, drivers, recalled)).catch((error: unknown) =>
+      say(`could not look for orphans, and will again: ${messageOf(error)}`),
+    );
     await keeper.exclusive(async () => {
-      await endStrays(
-        keeper,
-        this.options.drivers,
-        orders.flatMap(({ recalls }) => recalls),
-      );
       const site = {
         runner: this.id,
         zone,
@@ -240,7 +223,7 @@ export class Runner {
         trustsAgent,
         cursor: keeper.identity.cursor,
         drivers: this.#drivers(),
-        now: Math.max(now, this.options.clock.now() + offsetMs),
+        now: Math.max(now, clock.now() + offsetMs),
       };
       const admission = new Admission(keeper.leases, site);
       for (const { tickets, recalls } of orders) {
@@ -263,7 +246,6 @@ export class Runner {
         identity: moved ? { ...keeper.identity, cursor, offsetMs } : undefined,
         put: [...admission.changed.values()],
       });
-      if (orders.length > 0) this.#watchAlarm.ring();
       await keeper.outbox.settle(cursor, (ids) =>
         keeper.commit({ remove: ids.flatMap((id) => keeper.leases.get(id) ?? []) }),
       );
@@ -298,8 +280,7 @@ export class Runner {
     await keeper.exclusive(() =>
       keeper.commit({ put: keeper.active().map((lease) => ({ ...lease, recalled: true })) }),
     );
-    this.#watchAlarm.ring();
-    while (keeper.active().length > 0 && !this.#stopped) await this.options.clock.sleep(100);
+    while (keeper.active().length > 0 && !this.#stop.signal.aborted) await this.options.clock.sleep(100);
     if (keeper.active().length === 0) await keeper.exclusive(() => this.options.journal.clear());
   }
 

@@ -16,11 +16,29 @@ const LONGEST_BACKOFF_MS = 30 * SECOND;
 const OUTPUTS_EVERY_MS = 5 * SECOND;
 const KILLED = 128 + 9;
 
-const runsAs = (launch: Launch | undefined): string => canonical([launch?.image, launch?.parameters, launch?.process]);
+const runsAs = (launch: Launch | undefined): string => canonical({ ...launch, restart: undefined, sshKeys: undefined });
 const isOutdated = ({ run }: Lease, terms: Terms): boolean =>
   run.launch !== terms.launch && runsAs(run.launch) !== runsAs(terms.launch);
 const mustEnd = (lease: Lease, terms: Terms, now: number): boolean =>
   lease.recalled === true || lease.reason !== undefined || now >= terms.endsAt;
+
+const backoffMs = (failures: number): number => Math.min(LONGEST_BACKOFF_MS, (SECOND / 4) * 2 ** failures);
+
+/** The times at which a lease's next step changes, though nothing else has. */
+export const deadlinesOf = ({ run }: Lease, terms: Terms): number[] =>
+  [terms.startsAt, terms.endsAt, run.notBefore, run.killAt].filter((at) => at !== undefined);
+
+/** The backend has no room for it. Reported as never started, it is placed elsewhere. */
+export const refused = (lease: Lease, message: string): Lease => ({
+  ...lease,
+  reason: { code: 'no-capacity', message },
+  run: { ...lease.run, askedAt: undefined },
+});
+
+const killNow = (lease: Lease, now: number): Step => ({
+  lease: lease.run.killAt === undefined ? { ...lease, run: { ...lease.run, killAt: now } } : lease,
+  action: 'kill',
+});
 
 function noteStart(lease: Lease, now: number): Lease {
   if (lease.run.started) return lease;
@@ -30,8 +48,7 @@ function noteStart(lease: Lease, now: number): Lease {
 function beforeStart(lease: Lease, terms: Terms, now: number): Step {
   if (mustEnd(lease, terms, now)) {
     // The kill comes first, to turn away a start that a crash left on its way.
-    if (lease.run.killAt === undefined)
-      return { lease: { ...lease, run: { ...lease.run, killAt: now } }, action: 'kill' };
+    if (lease.run.killAt === undefined) return killNow(lease, now);
     const failed = lease.reason !== undefined && lease.startedAt !== undefined;
     const reason = lease.reason ?? { code: 'ticket-expired', message: 'the lease was over before it could start' };
     return {
@@ -39,7 +56,16 @@ function beforeStart(lease: Lease, terms: Terms, now: number): Step {
     };
   }
   if (lease.run.killAt !== undefined) return { lease: nextRun(lease, terms, now) };
-  return { lease, action: now >= (lease.run.notBefore ?? 0) ? 'start' : undefined };
+  if (now < (lease.run.notBefore ?? 0)) return { lease };
+  // On record before the call, so that one which fails, or is cut short by a crash, is repeated after a pause.
+  const tries = (lease.run.tries ?? 0) + 1;
+  const run = { ...lease.run, askedAt: now, tries, notBefore: now + backoffMs(tries) };
+  return { lease: { ...lease, run }, action: 'start' };
+}
+
+/** Nothing of the member's runs yet, so it gets no grace. */
+function whileStarting(lease: Lease, terms: Terms, now: number): Step {
+  return mustEnd(lease, terms, now) || lease.run.killAt !== undefined ? killNow(lease, now) : { lease };
 }
 
 /** Each change is a ledger entry, so one that the instance alone decides on waits its turn. */
@@ -85,13 +111,14 @@ function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: n
   if (!exited) return { lease: nextRun(lease, terms, now) };
 
   const quickExits = at - (lease.run.startedAt ?? at) < STEADY_MS ? (lease.quickExits ?? 0) + 1 : 0;
-  const backoffMs = Math.min(LONGEST_BACKOFF_MS, (SECOND / 4) * 2 ** quickExits);
-  return { lease: nextRun({ ...lease, quickExits }, terms, now + backoffMs) };
+  return { lease: nextRun({ ...lease, quickExits }, terms, now + backoffMs(quickExits)) };
 }
 
 /** Compares a lease with what its driver sees, and says what comes next. It returns the same record where nothing changes. */
 export function nextStep(lease: Lease, terms: Terms, seen: Observation, now: number): Step {
   if (seen.state === 'running') return whileRunning(lease, terms, seen, now);
   if (seen.state === 'exited') return afterExit(lease, terms, seen, now);
-  return lease.run.started ? afterExit(lease, terms, {}, now) : beforeStart(lease, terms, now);
+  if (seen.state === 'starting') return whileStarting(lease, terms, now);
+  if (lease.run.started) return afterExit(lease, terms, {}, now);
+  return beforeStart(seen.state === 'refused' && !lease.reason ? refused(lease, seen.message) : lease, terms, now);
 }
