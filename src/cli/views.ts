@@ -68,10 +68,19 @@ const COLUMNS: { [K in Kind]: Columns<K> } = {
       spec.process?.command.join(' ').replace(/^(.{59}).{2,}$/s, '$1…'),
     ],
   },
-  Variables: { header: ['ZONE', 'VARIABLES'], row: ({ spec }) => [spec.zone, Object.keys(spec.variables).length] },
+  Variables: {
+    header: ['PROJECT', 'ZONE', 'VARIABLES'],
+    row: ({ metadata, spec }) => [metadata.project, spec.zone, Object.keys(spec.variables).length],
+  },
   Template: {
-    header: ['ZONE', 'MAKES', 'HOSTS', 'PROBLEM'],
-    row: ({ spec, status }) => [spec.zone, spec.file?.path ?? 'a load balancer', status.hosts, remark(status)],
+    header: ['PROJECT', 'ZONE', 'MAKES', 'HOSTS', 'PROBLEM'],
+    row: ({ metadata, spec, status }) => [
+      metadata.project,
+      spec.zone,
+      spec.file?.path ?? (spec.acl ? 'an ACL' : spec.policy ? 'a router policy' : 'a load balancer'),
+      status.hosts,
+      remark(status),
+    ],
   },
   Slice: {
     header: ['PROJECT', 'OWNER', 'PHASE', 'RUNNING', 'ENDS', 'REASON'],

@@ -11,6 +11,7 @@ import type { DocumentProblem, Reason } from './problems.ts';
 import type { Published } from './published.ts';
 import type { Resource } from './resources.ts';
 import type { SitePolicy } from './site-policy.ts';
+import type { TemplateProblem } from './templates.ts';
 
 // The bodies of the HTTP API. docs/api.md lists its routes.
 
@@ -161,11 +162,6 @@ export interface SliceStatus {
 }
 
 export type PartsStatus = Required<Pick<SliceStatus, 'parts' | 'instances'>>;
-
-export interface TemplateProblem extends Reason {
-  template: string;
-  host?: string;
-}
 
 export interface DocumentStatus {
   /** Why the last change was refused. The spec shown is the one still in force. */

@@ -2,7 +2,9 @@ import { type Command, Option } from 'commander';
 import { demandsOf, unknownZone } from '../../core/placement/demand.ts';
 import { attempt, describeGroup } from '../../core/placement/place.ts';
 import { whyNot } from '../../core/placement/refusal.ts';
-import { Catalog } from '../../core/templates/catalog.ts';
+import { factsOf } from '../../core/templates/built-ins.ts';
+import { renderingOf } from '../../core/templates/catalog.ts';
+import { catalogOfFiles } from '../../core/templates/documents.ts';
 import { Room } from '../../core/zones/room.ts';
 import { ZoneTree } from '../../core/zones/tree.ts';
 import { type Document, type Kind, ofKind } from '../../model/documents.ts';
@@ -79,13 +81,15 @@ async function render(options: { file: string[]; host: string }, command: Comman
     throw new BadInput(
       `--host: ${tree.zone(address) ? `${address} is a zone, not a host` : unknownZone(address, tree)}`,
     );
-  const rendering = new Catalog(documents).render(host);
+  const rendering = renderingOf(catalogOfFiles(documents, address).expand(factsOf(host)));
   print(command, rendering, () =>
     Object.entries(rendering.templates)
       .flatMap(([name, made]) =>
         'path' in made
           ? [`# ${name}: ${made.path}`, made.content]
-          : [`# ${name}`, ...Object.entries(made.vips).map(([vip, backends]) => `${vip} → ${backends.join(', ')}`)],
+          : 'match' in made
+            ? [`# ${name}`, made.match]
+            : [`# ${name}`, ...Object.entries(made.vips).map(([vip, backends]) => `${vip} → ${backends.join(', ')}`)],
       )
       .join('\n'),
   );

@@ -1,4 +1,5 @@
-import { Catalog } from '../../core/templates/catalog.ts';
+import type { Catalog } from '../../core/templates/catalog.ts';
+import { catalogOfFiles } from '../../core/templates/documents.ts';
 import { documentsInForce } from '../documents/items.ts';
 import type { Key, Store } from '../ports.ts';
 
@@ -17,7 +18,7 @@ export async function loadCatalog(store: Store, pool: string): Promise<Catalog> 
     documentsInForce(store, 'Template', pool),
     documentsInForce(store, 'Variables', pool),
   ]);
-  return new Catalog(kinds.flat());
+  return catalogOfFiles(kinds.flat(), '');
 }
 
 /** Keeps each pool's catalog between invocations. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { factsOf } from '../../core/templates/built-ins.ts';
 import type { ApiResponse, Page } from '../../model/api.ts';
 import { numeric } from '../../model/fields.ts';
-import { own } from '../../model/records.ts';
 import type { HostFiles } from '../../model/runners.ts';
 import { type Call, checked, ok } from '../api/call.ts';
 import { findRunner } from '../runners/registry.ts';
@@ -20,14 +20,11 @@ export async function listFiles(call: Call): Promise<ApiResponse> {
   let characters = 0;
   for (const host of tree && zone && catalog.templates.length > 0 ? tree.hostsIn(zone) : []) {
     if (host.from < from || host.driver === 'simulated' || !drivers.includes(host.driver)) continue;
-    const { templates } = catalog.render(host);
-    const files = catalog.templatesFor(host).flatMap(({ metadata, spec }) => {
-      const rendered = own(templates, metadata.name);
-      return spec.file ? [[spec.file.path, rendered && 'content' in rendered ? rendered.content : null] as const] : [];
-    });
+    const files = catalog
+      .expand(factsOf(host))
+      .flatMap(({ file }) => (file ? [[file.path, file.content] as const] : []));
     if (files.length === 0) continue;
-    // Of two templates with one path the first has it, so it goes in last.
-    page.items.push({ host: host.address, files: Object.fromEntries(files.reverse()) });
+    page.items.push({ host: host.address, files: Object.fromEntries(files) });
     characters += JSON.stringify(page.items.at(-1)).length;
     if (characters >= PAGE_CHARACTERS) return ok({ ...page, next: String(host.to) });
   }

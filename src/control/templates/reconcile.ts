@@ -1,3 +1,4 @@
+import { factsOf } from '../../core/templates/built-ins.ts';
 import type { Catalog } from '../../core/templates/catalog.ts';
 import type { ZoneTree } from '../../core/zones/tree.ts';
 import type { DocumentStatus } from '../../model/api.ts';
@@ -19,23 +20,21 @@ type Findings = Required<Pick<DocumentStatus, 'hosts' | 'problems'>> & Pick<Docu
 
 /** Expands every template for every host, as far as time allows, and keeps only what went wrong. */
 function inspect(catalog: Catalog, tree: ZoneTree | undefined, clock: Clock): Map<string, Findings> {
-  const findings = new Map<string, Findings>(
-    catalog.templates.map(({ metadata }) => [metadata.name, { hosts: 0, problems: [] }]),
-  );
+  const findings = new Map<string, Findings>(catalog.templates.map(({ id }) => [id, { hosts: 0, problems: [] }]));
   const until = clock.now() + INSPECTION_MS;
   let checked = 0;
   for (const host of findings.size > 0 ? (tree?.hosts ?? []) : []) {
     if (clock.now() >= until) break;
     checked++;
-    for (const problem of catalog.render(host).problems) {
+    for (const problem of catalog.expand(factsOf(host)).flatMap(({ problems }) => problems)) {
       const { problems } = must(findings.get(problem.template), 'template');
       if (problems.length < PROBLEMS_PER_TEMPLATE) problems.push({ ...problem, host: host.address });
     }
   }
-  for (const { metadata, spec } of catalog.templates) {
+  for (const { id, spec } of catalog.templates) {
     const { from = 0, to = 0 } = tree?.zone(spec.zone ?? '') ?? {};
     const unchecked = Math.max(0, to - Math.max(from, checked)) || undefined;
-    Object.assign(must(findings.get(metadata.name), 'template'), { hosts: to - from, unchecked });
+    Object.assign(must(findings.get(id), 'template'), { hosts: to - from, unchecked });
   }
   return findings;
 }

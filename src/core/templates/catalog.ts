@@ -1,129 +1,193 @@
-import type { TemplateProblem } from '../../model/api.ts';
-import { type Document, ofKind } from '../../model/documents.ts';
-import type { TemplateSpec } from '../../model/kinds/template.ts';
+import type { BackendsSpec, LoadBalancerSpec } from '../../model/kinds/template.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
-import { LIMITS } from '../../model/limits.ts';
-import type { Reason } from '../../model/problems.ts';
-import { compareText, ensure } from '../../model/records.ts';
-import type { Host, Zone } from '../zones/tree.ts';
+import { endpoint, type TemplateRights } from '../../model/network.ts';
+import { cached, compareText, ensure, groupBy, own } from '../../model/records.ts';
+import type {
+  Backend,
+  HostFacts,
+  Rendered,
+  Rendering,
+  Template,
+  TemplateProblem,
+  VariableSet,
+} from '../../model/templates.ts';
+import { builtInsOf, listBackends, parentOf, sliceIdOf } from './built-ins.ts';
+import { Claims } from './claims.ts';
+import { expandText, pathOf } from './files.ts';
+import { expandMatch } from './matches.ts';
+import { breachesOf, confine, whyNotVip } from './rights.ts';
+import { type Fault, isFault, type LookUp } from './values.ts';
+import { expandBackends, expandFront, type Vip } from './vips.ts';
 
-export type Rendered = { path: string; content: string } | { vips: Record<string, string[]> };
+export interface Sources {
+  templates: Iterable<Template>;
+  variables: Iterable<VariableSet>;
+  /** By project. One that is not here has no rights. */
+  rights: ReadonlyMap<string, TemplateRights>;
+  /** By `project/name`. */
+  slices: ReadonlyMap<string, readonly Backend[]>;
+}
 
-export interface Rendering {
-  templates: Record<string, Rendered>;
+/** What one template comes to on one host. What has a problem is left out. */
+export interface Expansion {
+  template: Template;
+  /** A null content cannot be expanded now, so the last good one stays. */
+  file?: { path: string; content: string | null; reload?: string };
+  vips?: Vip[];
+  /** Of an ACL or a policy. */
+  match?: string;
   problems: TemplateProblem[];
 }
 
-/** `^NAME`, `^{NAME}` where letters follow, and `^^` for a plain caret. */
-const REFERENCE = /\^(?:\^|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})/g;
+type Made = Omit<Expansion, 'template' | 'problems'> & { faults: Fault[] };
 
-const MOST_EXPANDED = 2 * LIMITS.templateBytes;
+/** Operators' templates go first, so that no project takes a VIP or a path from one. */
+const byPrecedence = (a: Template, b: Template): number =>
+  Number(a.project !== undefined) - Number(b.project !== undefined) || compareText(a.id, b.id);
 
-interface Definition {
-  value: string;
-  from: string[];
-}
-
-const builtIns = (host: Host): Map<string, string> =>
-  new Map([
-    ['FAIRSLICE_HOST', host.address],
-    ['FAIRSLICE_HOSTNAME', host.hostname],
-    ['FAIRSLICE_ZONE', host.parent?.address ?? ''],
-  ]);
+const isReadBy = ({ project, sharedWith = [] }: VariableSet, reader: string | undefined): boolean =>
+  project === reader ||
+  (project === undefined && reader !== undefined && (sharedWith === 'all' || sharedWith.includes(reader)));
 
 /** A pool's templates and variables, each held once and expanded for a host on demand. */
 export class Catalog {
-  readonly templates: readonly Document<'Template'>[];
-  readonly #byZone = new Map<string, Map<string, Definition>>();
+  readonly templates: readonly Template[];
+  readonly #byZone: Map<string, VariableSet[]>;
+  readonly #hostsOf = cached((backends: readonly Backend[]) => new Set(backends.map(({ host }) => host)));
+  /** Of each host, by the project that reads them. */
+  readonly #layers = cached((_host: HostFacts) => new Map<string | undefined, VariableSet[][]>());
+  readonly #breachOf = cached((template: Template): Fault[] =>
+    (template.project === undefined ? [] : breachesOf(template.spec, this.#rightsOf(template))).map(({ message }) => ({
+      code: 'not-allowed',
+      message,
+    })),
+  );
 
-  constructor(documents: readonly Document[]) {
-    this.templates = ofKind(documents, 'Template').sort((a, b) => compareText(a.metadata.name, b.metadata.name));
-    for (const { metadata, spec } of ofKind(documents, 'Variables')) {
-      const definitions = ensure(this.#byZone, spec.zone ?? '', () => new Map());
-      for (const [name, value] of Object.entries(spec.variables)) {
-        ensure(definitions, name, () => ({ value, from: [] })).from.push(metadata.name);
-      }
-    }
+  constructor(private readonly sources: Sources) {
+    this.templates = [...sources.templates].sort(byPrecedence);
+    this.#byZone = groupBy(sources.variables, ({ zone = '' }) => zone);
   }
 
-  templatesFor(host: Host): Document<'Template'>[] {
-    return this.templates.filter(({ spec }) => isWithin(host.address, spec.zone ?? ''));
+  /** False for a project's template that is attached to what is not the project's. It is then left out everywhere. */
+  allows(template: Template): boolean {
+    return this.#breachOf(template).length === 0;
   }
 
-  render(host: Host): Rendering {
-    const rendering: Rendering = { templates: {}, problems: [] };
-    const paths = new Map<string, string>();
-    for (const { metadata, spec } of this.templatesFor(host)) {
-      const complain = (reason: Reason): void => void rendering.problems.push({ template: metadata.name, ...reason });
-      const clash = spec.file && claim(paths, spec.file.path, metadata.name);
-      if (clash) {
-        complain(clash);
-        continue;
-      }
-      const rendered = renderOne(spec, (text) => this.#expand(text, host, complain), complain);
-      if (rendered) rendering.templates[metadata.name] = rendered;
-    }
-    return rendering;
+  appliesTo(template: Template, address: string): boolean {
+    const { zone = '', slice } = template.spec;
+    if (!isWithin(address, zone)) return false;
+    return slice === undefined || this.#hostsOf(this.#backendsOf(template, slice)).has(address);
   }
 
-  /** The nearest definition wins. */
-  #lookUp(name: string, host: Host): string | Reason {
-    for (let zone: Zone | undefined = host; zone; zone = zone.parent) {
-      const definition = this.#byZone.get(zone.address)?.get(name);
-      if (!definition) continue;
-      if (definition.from.length === 1) return definition.value;
-      return { code: 'defined-twice', message: `${name} is defined by both ${definition.from.join(' and ')}` };
+  /** The match of an ACL or a policy with its references still in it. A project's is confined to its own traffic. */
+  matchOf(template: Template): string | undefined {
+    const match = (template.spec.acl ?? template.spec.policy)?.match;
+    return match === undefined ? undefined : this.#confined(template, match);
+  }
+
+  /** The template's own `backends` come first, then the nearest definition, then what is built in. */
+  valueOf(template: Template, host: HostFacts, variable: string): string | Fault {
+    const backends = own(template.spec.backends, variable);
+    if (backends) return this.#listBackends(template, host, variable, backends);
+    for (const layer of this.#layersOf(host, template.project)) {
+      const [set, rival] = layer.filter(({ variables }) => Object.hasOwn(variables, variable));
+      if (set && rival)
+        return { code: 'defined-twice', message: `${variable} is defined by both ${set.id} and ${rival.id}`, variable };
+      if (set) return set.variables[variable] ?? '';
     }
-    return (
-      builtIns(host).get(name) ?? { code: 'undefined-variable', message: `${name} is not defined for ${host.address}` }
+    const message = `${variable} is not defined for ${host.address}`;
+    return own(builtInsOf(host), variable) ?? { code: 'undefined-variable', message, variable };
+  }
+
+  expand(host: HostFacts): Expansion[] {
+    const claims = new Claims();
+    return this.templates
+      .filter((template) => this.appliesTo(template, host.address))
+      .map((template) => {
+        const { faults, ...made } = this.#make(template, host, claims);
+        const distinct = faults.length > 1 ? [...new Map(faults.map((each) => [each.message, each])).values()] : faults;
+        const problems = distinct.map((fault) => ({ template: template.id, host: host.address, ...fault }));
+        return { template, ...made, problems };
+      });
+  }
+
+  #make(template: Template, host: HostFacts, claims: Claims): Made {
+    if (!this.allows(template)) return { faults: this.#breachOf(template) };
+    const { file, loadBalancer, acl, policy } = template.spec;
+    const lookUp: LookUp = (variable) => this.valueOf(template, host, variable);
+    if (loadBalancer) return this.#makeVips(template, loadBalancer, lookUp, claims);
+    if (file) {
+      const path = pathOf(template, file.path);
+      const clash = claims.path(template, path);
+      if (clash) return { faults: [clash] };
+      const text = expandText(file.content, lookUp);
+      const [content, faults] = typeof text === 'string' ? [text, []] : [null, text];
+      return { file: { path, content, reload: file.reload }, faults };
+    }
+    const match = expandMatch((acl ?? policy)?.match ?? '', lookUp);
+    return isFault(match) ? { faults: [match] } : { match: this.#confined(template, match), faults: [] };
+  }
+
+  #makeVips(template: Template, spec: LoadBalancerSpec, lookUp: LookUp, claims: Claims): Made {
+    const made = Object.entries(spec.vips).map(([key, written]): Vip | Fault => {
+      const front = expandFront(key, spec, lookUp);
+      if (isFault(front)) return front;
+      // A VIP stays claimed while its backends are at fault, or another could have it meanwhile.
+      const refusal =
+        (template.project === undefined ? undefined : whyNotVip(this.#rightsOf(template), front)) ??
+        claims.vip(template, front.address, front.port);
+      const backends = refusal ?? expandBackends(written, front, lookUp);
+      return isFault(backends) ? backends : { key, ...front, backends };
+    });
+    return { vips: made.filter((each): each is Vip => !isFault(each)), faults: made.filter(isFault) };
+  }
+
+  #rightsOf({ project = '' }: Template): TemplateRights {
+    return this.sources.rights.get(project) ?? {};
+  }
+
+  #confined(template: Template, match: string): string {
+    return template.project === undefined ? match : confine(match, template.spec, this.#rightsOf(template));
+  }
+
+  #backendsOf(template: Template, slice: string): readonly Backend[] {
+    return this.sources.slices.get(sliceIdOf(template, slice)) ?? [];
+  }
+
+  #listBackends(template: Template, host: HostFacts, variable: string, spec: BackendsSpec): string | Fault {
+    const list = listBackends(this.#backendsOf(template, spec.slice ?? template.spec.slice ?? ''), spec, host.address);
+    if (typeof list === 'string') return list;
+    const lack = list.address === undefined ? 'address: give that host an ip' : `port ${spec.port ?? 'of its own'}`;
+    return { code: 'no-endpoint', message: `${variable}: the instance on ${list.host} has no ${lack}`, variable };
+  }
+
+  /** From the host upward. Within a zone, a project's own variables come before those shared with it. */
+  #layersOf(host: HostFacts, reader: string | undefined): VariableSet[][] {
+    return ensure(this.#layers(host), reader, () =>
+      zonesOver(host.address).flatMap((zone) => {
+        const sets = (this.#byZone.get(zone) ?? []).filter((set) => isReadBy(set, reader));
+        const layers = [sets.filter((set) => set.project === reader), sets.filter((set) => set.project !== reader)];
+        return layers.filter((layer) => layer.length > 0);
+      }),
     );
   }
-
-  /** Values are not expanded in turn. Nothing, where any reference fails. */
-  #expand(text: string, host: Host, complain: (reason: Reason) => void): string | undefined {
-    const faults = new Map<string, Reason>();
-    let length = text.length;
-    const expanded = text.replace(REFERENCE, (_match, bare?: string, braced?: string) => {
-      const name = bare ?? braced;
-      const value = name === undefined ? '^' : this.#lookUp(name, host);
-      length += typeof value === 'string' ? value.length : 0;
-      if (typeof value !== 'string') faults.set(value.message, value);
-      else if (length <= MOST_EXPANDED) return value;
-      else faults.set('', { code: 'too-large', message: `expands to more than ${MOST_EXPANDED} characters` });
-      return '';
-    });
-    for (const fault of faults.values()) complain(fault);
-    return faults.size === 0 ? expanded : undefined;
-  }
 }
 
-/** Gives a template its path, unless an earlier one writes that file, or one of the two needs a folder there. */
-function claim(owners: Map<string, string>, path: string, template: string): Reason | undefined {
-  const parents = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-  const taken = [path, `${path}/`, ...parents].find((each) => owners.has(each));
-  if (taken !== undefined) {
-    const how = taken === path ? `${path} too` : `${taken}, which is in the way of ${path}`;
-    return { code: 'path-taken', message: `template ${owners.get(taken)} writes ${how}` };
-  }
-  for (const each of [path, ...parents.map((parent) => `${parent}/`)]) owners.set(each, template);
-  return undefined;
+/** The address itself, and those above it up to the pool's. */
+export const zonesOver = (address: string): string[] =>
+  address === '' ? [''] : [address, ...zonesOver(parentOf(address))];
+
+function renderedOf({ file, vips, match }: Expansion): Rendered | undefined {
+  if (vips) return { vips: Object.fromEntries(vips.map((vip) => [endpoint(vip.address, vip.port), vip.backends])) };
+  if (match !== undefined) return { match };
+  return file && file.content !== null ? { path: file.path, content: file.content } : undefined;
 }
 
-function renderOne(
-  { file, loadBalancer }: TemplateSpec,
-  expand: (text: string) => string | undefined,
-  complain: (reason: Reason) => void,
-): Rendered | undefined {
-  if (file) {
-    const content = expand(file.content);
-    return content === undefined ? undefined : { path: file.path, content };
-  }
-  const vips = new Map<string, string[]>();
-  for (const pair of Object.entries(loadBalancer?.vips ?? {})) {
-    const [vip, backends] = pair.map(expand);
-    if (vip === undefined || backends === undefined) continue;
-    if (vips.has(vip)) complain({ code: 'vip-taken', message: `${pair[0]} expands to ${vip}, as an earlier VIP does` });
-    else vips.set(vip, backends.match(/[^,\s]+/g) ?? []);
-  }
-  return { vips: Object.fromEntries(vips) };
+/** What `render` shows. */
+export function renderingOf(expansions: readonly Expansion[]): Rendering {
+  const entries = expansions.flatMap((each) => {
+    const rendered = renderedOf(each);
+    return rendered ? [[each.template.id, rendered] as const] : [];
+  });
+  return { templates: Object.fromEntries(entries), problems: expansions.flatMap(({ problems }) => problems) };
 }

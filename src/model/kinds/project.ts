@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { templateRights } from '../network.ts';
 import { own } from '../records.ts';
 
 /** As in Slurm, `parent` takes no share of its own, and draws on that of the project above. */
@@ -18,6 +19,7 @@ export const projectSpec = z
     agents: z.array(field.name).max(LIMITS.agentsPerPool).optional(),
     maxLifetime: field.duration.optional(),
     users: field.recordOf(field.userName, shares, LIMITS.usersPerProject).optional(),
+    templates: templateRights.optional(),
   })
   .superRefine(({ mode = 'dynamic', quota }, context) => {
     const hasQuota = Object.keys(quota ?? {}).length > 0;

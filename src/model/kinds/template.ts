@@ -1,30 +1,133 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { attachments, FAMILIES, familyOf, isPort, priority } from '../network.ts';
 
 const scope = { pool: field.name.optional(), zone: field.address.optional() };
 const longText = field.textUpTo(LIMITS.templateBytes);
+const { switches, routers, portGroups } = attachments;
 
 export const isContainedPath = (path: string): boolean =>
   !/[\\\0]/.test(path) && path.split('/').every((step) => step !== '' && step !== '.' && step !== '..');
+
+/** An identifier of OVN's, where a dot is a letter. */
+export const VARIABLE = String.raw`[A-Za-z_.][\w.]*`;
+const WHOLE_VARIABLE = new RegExp(`^${VARIABLE}$`);
+
+export const variableName = z
+  .string()
+  .max(LIMITS.variableNameLength, { abort: true })
+  .regex(WHOLE_VARIABLE, {
+    error: ({ input }) =>
+      `"${input}" is not a variable name: use letters, digits, _ and ., and do not begin with a digit`,
+  });
+
+/** `web`, or in an operator's template `physics/web`. */
+const sliceName = field.text
+  .transform((text) => text.normalize('NFC'))
+  .refine(
+    (text) => text.split('/').length <= 2 && text.split('/').every((name) => field.name.safeParse(name).success),
+    { error: ({ input }) => `"${input}" is not a slice: write its name, or PROJECT/NAME` },
+  );
+
+const backends = z.strictObject({
+  slice: sliceName.optional(),
+  group: field.name,
+  /** A port's name, a number, or `none` for addresses alone. Left out, it is the instance's own port. */
+  port: field.name.refine((port) => !/^\d+$/.test(port) || isPort(port), 'must be from 1 to 65,535').optional(),
+  only: z.enum(['ready', 'active']).optional(),
+  on: z.enum(['any-host', 'this-host']).optional(),
+});
 
 const file = z.strictObject({
   path: field
     .textUpTo(LIMITS.addressLength)
     .refine(isContainedPath, 'must be a relative path with no ".." in it, like etc/app.conf'),
   content: longText,
+  /** The name of a command that the runner's operator declared. */
+  reload: field.name.optional(),
 });
 
 const loadBalancer = z.strictObject({
   protocol: z.enum(['tcp', 'udp', 'sctp']).optional(),
+  addressFamily: z.enum(FAMILIES).optional(),
   vips: z.record(z.string(), longText),
+  switches,
+  routers,
 });
 
-export const templateSpec = z
-  .strictObject({ ...scope, file: file.optional(), loadBalancer: loadBalancer.optional() })
-  .refine((spec) => !spec.file !== !spec.loadBalancer, 'must have exactly one of file and loadBalancer');
+const match = field.textUpTo(LIMITS.matchBytes);
 
-export const variablesSpec = z.strictObject({ ...scope, variables: z.record(field.variableName, longText) });
+const acl = z.strictObject({
+  direction: z.enum(['from-lport', 'to-lport']),
+  priority,
+  match,
+  action: z.enum(['allow', 'allow-related', 'allow-stateless', 'drop', 'reject']),
+  switches,
+  portGroups,
+});
+
+const nexthop = field.text.refine(familyOf, {
+  error: ({ input }) =>
+    String(input).includes('^') ? 'cannot be a variable: OVN expands none there' : `"${input}" is not an IP address`,
+});
+
+const policy = z
+  .strictObject({
+    priority,
+    match,
+    action: z.enum(['allow', 'drop', 'reroute']),
+    nexthops: z.array(nexthop).min(1).max(LIMITS.attachments).optional(),
+    routers,
+  })
+  .refine(({ action, nexthops }) => (action === 'reroute') === (nexthops !== undefined), {
+    path: ['nexthops'],
+    error: 'goes with the action reroute, which requires it',
+  })
+  .refine(({ nexthops = [] }) => new Set(nexthops.map((hop) => familyOf(hop) ?? 'ipv4')).size <= 1, {
+    path: ['nexthops'],
+    error: 'must be all IPv4 or all IPv6',
+  });
+
+export const templateSpec = z
+  .strictObject({
+    ...scope,
+    /** It applies only where this slice has instances. */
+    slice: sliceName.optional(),
+    /** Variables that follow a group's instances. */
+    backends: field.recordOf(variableName, backends, LIMITS.groupsPerSlice).optional(),
+    file: file.optional(),
+    loadBalancer: loadBalancer.optional(),
+    acl: acl.optional(),
+    policy: policy.optional(),
+  })
+  .refine(
+    (spec) => [spec.file, spec.loadBalancer, spec.acl, spec.policy].filter(Boolean).length === 1,
+    'must have exactly one of file, loadBalancer, acl and policy',
+  )
+  .superRefine((spec, context) => {
+    for (const [name, { slice = spec.slice }] of Object.entries(spec.backends ?? {})) {
+      const message = 'is required, unless the template has a slice';
+      if (slice === undefined) context.addIssue({ code: 'custom', path: ['backends', name, 'slice'], message });
+    }
+  });
+
+export const variablesSpec = z.strictObject({
+  ...scope,
+  /** The projects whose templates may read an operator's variables. */
+  sharedWith: z
+    .union([z.literal('all'), z.array(field.name).max(LIMITS.withinZones)], {
+      error: 'must be all, or a list of projects like [physics]',
+    })
+    .optional(),
+  variables: z.record(variableName, longText),
+});
+
+/** Sets some variables of a document, and removes those that are null. */
+export const variableEdits = z.record(variableName, longText.nullable());
 
 export type TemplateSpec = z.infer<typeof templateSpec>;
+export type BackendsSpec = z.infer<typeof backends>;
+export type LoadBalancerSpec = z.infer<typeof loadBalancer>;
 export type VariablesSpec = z.infer<typeof variablesSpec>;
+export type VariableEdits = z.infer<typeof variableEdits>;

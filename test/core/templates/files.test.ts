@@ -1,20 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Catalog } from '../../../src/core/templates/catalog.ts';
-import { ZoneTree } from '../../../src/core/zones/tree.ts';
 import { SEEDED } from '../trees.ts';
+import { render, template, variables } from './pool.ts';
 
-const hosts = ['h1', 'h10'].map((name) => ({ name, hostname: `${name}.example`, resources: { cpu: 1 } }));
-const tree = new ZoneTree({ zones: ['a', 'b'].map((name) => ({ name, hosts })) });
-
-const variables = (name, zone, values) => ({
-  kind: 'Variables',
-  metadata: { name },
-  spec: { zone, variables: values },
-});
-const template = (name, spec) => ({ kind: 'Template', metadata: { name }, spec });
 const file = (content, name = 't', path = name) => template(name, { file: { path, content } });
-const render = (documents, address = 'a.h1') => new Catalog(documents).render(tree.host(address));
 
 const LAYERS = [
   variables('pool', undefined, { X: 'pool', REF: '^X', EMPTY: '' }),
@@ -74,7 +63,7 @@ test.for([
 ])('a file is left out, and others are not, for %s: %s', ([code, message, documents]) => {
   expect(render([...LAYERS, ...documents, file('fine', 'good', 'etc/good')])).toEqual({
     templates: { good: { path: 'etc/good', content: 'fine' } },
-    problems: [{ template: 't', code, message }],
+    problems: [expect.objectContaining({ template: 't', host: 'a.h1', code, message })],
   });
 });
 

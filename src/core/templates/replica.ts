@@ -1,0 +1,128 @@
+import type { VariableEdits } from '../../model/kinds/template.ts';
+import type { TemplateRights } from '../../model/network.ts';
+import { canonical } from '../../model/records.ts';
+import type {
+  Backend,
+  ServedHost,
+  SourceChange,
+  SourceChanges,
+  Template,
+  VariablesBody,
+  VariablesHead,
+} from '../../model/templates.ts';
+import { slicesOf } from './built-ins.ts';
+import { Catalog, zonesOver } from './catalog.ts';
+
+/** Changes `variables` in place. */
+export function applyEdits(variables: Record<string, string>, edits: VariableEdits = {}): void {
+  for (const [name, value] of Object.entries(edits)) {
+    if (value === null) delete variables[name];
+    else variables[name] = value;
+  }
+}
+
+/** A runner's copy of what its hosts' templates are expanded from. It is whole once nothing is `wanted`. */
+export class Replica {
+  /** Of the catalog, once it has taken any. */
+  version: number | undefined;
+  readonly #templates = new Map<string, Template>();
+  readonly #heads = new Map<string, VariablesHead>();
+  readonly #rights = new Map<string, TemplateRights>();
+  readonly #slices = new Map<string, Backend[]>();
+  readonly #hosts = new Map<string, ServedHost[]>();
+  readonly #bodies = new Map<string, VariablesBody>();
+  /** The zones in which something changed since `changedHosts`. */
+  readonly #touched = new Set<string>();
+  #catalog: Catalog | undefined;
+
+  get hosts(): readonly ServedHost[] {
+    return this.#hosts.get('') ?? [];
+  }
+
+  get catalog(): Catalog {
+    this.#catalog ??= new Catalog({
+      templates: this.#templates.values(),
+      variables: this.#bodies.values(),
+      rights: this.#rights,
+      slices: this.#slices,
+    });
+    return this.#catalog;
+  }
+
+  /** Takes all the pages of one answer together. */
+  take({ version, whole, items }: SourceChanges): void {
+    if (whole) {
+      for (const held of [this.#templates, this.#heads, this.#rights, this.#slices, this.#hosts]) held.clear();
+      this.#touch('');
+    }
+    for (const change of items) this.#takeOne(change);
+    for (const [id, { base }] of this.#bodies) if (this.#heads.get(id)?.base !== base) this.#bodies.delete(id);
+    this.version = version;
+  }
+
+  /** The Variables whose values it lacks, of those that some template could read on some host. */
+  wanted(): string[] {
+    const lacking = [...this.#heads].filter(([id]) => !this.#bodies.has(id));
+    if (lacking.length === 0) return [];
+    const scopes = new Set([...this.#templates.values()].map(({ spec }) => spec.zone ?? ''));
+    const lines = this.hosts.map(({ address }) => zonesOver(address));
+    const read = new Set(lines.filter((line) => line.some((zone) => scopes.has(zone))).flat());
+    return lacking.filter(([, { zone }]) => read.has(zone)).map(([id]) => id);
+  }
+
+  /** The present state of Variables that were `wanted`, which may be later than its version. */
+  fill(id: string, body: VariablesBody | undefined): void {
+    this.#touch(this.#heads.get(id)?.zone, body && (body.zone ?? ''));
+    if (body) {
+      this.#heads.set(id, { zone: body.zone ?? '', base: body.base });
+      this.#bodies.set(id, body);
+    } else this.#heads.delete(id);
+  }
+
+  /** The hosts whose expansions may differ from what they were at the last call. */
+  changedHosts(): ServedHost[] {
+    if (this.#touched.size === 0) return [];
+    const hosts = this.hosts.filter(({ address }) => zonesOver(address).some((zone) => this.#touched.has(zone)));
+    this.#touched.clear();
+    return hosts;
+  }
+
+  #takeOne(change: SourceChange): void {
+    const zonesOf = (concerns: (template: Template) => boolean): string[] =>
+      [...this.#templates.values()].filter(concerns).map(({ spec }) => spec.zone ?? '');
+    const { id } = change;
+    switch (change.type) {
+      case 'hosts':
+        this.#put(this.#hosts, id, change.value, () => ['']);
+        break;
+      case 'template':
+        this.#put(this.#templates, id, change.value, ({ spec }) => [spec.zone ?? '']);
+        break;
+      case 'project':
+        this.#put(this.#rights, id, change.value, () => zonesOf(({ project }) => project === id));
+        break;
+      case 'slice':
+        this.#put(this.#slices, id, change.value, () => zonesOf((template) => slicesOf(template).includes(id)));
+        break;
+      case 'variables': {
+        this.#put(this.#heads, id, change.value, ({ zone }) => [zone]);
+        const body = this.#bodies.get(id);
+        if (body && body.base === change.value?.base) applyEdits(body.variables, change.value.edits);
+      }
+    }
+  }
+
+  #put<T>(held: Map<string, T>, id: string, value: T | undefined, zonesOf: (value: T) => string[]): void {
+    const before = held.get(id);
+    if (before && value ? canonical(before) === canonical(value) : before === value) return;
+    if (!this.#touched.has('')) for (const each of [before, value]) if (each) this.#touch(...new Set(zonesOf(each)));
+    this.#catalog = undefined;
+    if (value) held.set(id, value);
+    else held.delete(id);
+  }
+
+  #touch(...zones: (string | undefined)[]): void {
+    for (const zone of zones) if (zone !== undefined) this.#touched.add(zone);
+    this.#catalog = undefined;
+  }
+}
