@@ -8,6 +8,7 @@ import { mapValues } from '../model/records.ts';
 import { pairsIn, resourcesIn, valid } from './arguments.ts';
 import { BadInput } from './exit.ts';
 import type { Login } from './login.ts';
+import { quoted } from './output.ts';
 
 export interface JoinFlags {
   name?: string;
@@ -60,8 +61,6 @@ export function machineFrom(flags: JoinFlags, measured: Amounts): Machine {
     labels: valid(field.labels.optional(), labels, '--labels'),
   };
 }
-
-const quoted = (text: string): string => (/^[\w:/.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 /** For a POSIX shell. The token is no argument, since every user of a machine can read those. */
 export function joinCommand({ url, token, ca }: Login): string {

@@ -12,6 +12,15 @@ export function print(command: Command, value: unknown, forPeople: () => string)
   if (text !== '') process.stdout.write(`${text}\n`);
 }
 
+/** A piece of output that goes on. */
+export function write(text: string): void {
+  process.stdout.write(printable(text));
+}
+
+/** One word of a POSIX shell. */
+export const quoted = (text: string): string =>
+  /^[\w:/.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
 /** Progress and warnings. */
 export function note(message: string): void {
   process.stderr.write(`${printable(message)}\n`);

@@ -2,8 +2,6 @@ import type {
   ChangeResult,
   Explanation,
   Health,
-  InstanceLog,
-  LogsRequest,
   Principal,
   RunnerInfo,
   Stored,
@@ -14,10 +12,12 @@ import type { PoolAudit } from '../model/audit.ts';
 import type { BackupRecord } from '../model/backup.ts';
 import { type AnyDocument, type AnyKind, KINDS } from '../model/documents.ts';
 import { isOver, PHASES, type Phase } from '../model/ledger.ts';
+import type { InstanceLog, LogsRequest } from '../model/logs.ts';
 import type { Calendar, CalendarQuery, Offers, OffersQuery } from '../model/offers.ts';
 import type { QueueAction, QueueChange, QueueListing, QueueQuery } from '../model/queue.ts';
 import { isResourceKind, type ResourceKind } from '../model/resources.ts';
 import type { HostFiles, Registered, Registration, SyncRequest, SyncResponse } from '../model/runners.ts';
+import type { Pass, PassCheck, ShellRequest } from '../model/shell.ts';
 import type { TaskInfo, TaskRun } from '../model/tasks.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import type { ImportRequest, PoolScope, Quotas, Shares, UsageQuery, UsageRow } from '../model/usage.ts';
@@ -29,6 +29,8 @@ import { Connection, type ConnectionOptions } from './connection.ts';
 import { Parts } from './delegation.ts';
 import { Hosts } from './hosts.ts';
 import { Leases } from './leases.ts';
+import { followLogs } from './logs.ts';
+import { Secrets } from './secrets.ts';
 import { importUsage, reportUsage } from './usage.ts';
 
 /** A member's token implies its project. */
@@ -60,6 +62,7 @@ export class Client {
   readonly hosts: Hosts;
   readonly leases: Leases;
   readonly parts: Parts;
+  readonly secrets: Secrets;
   readonly #connection: Connection;
 
   constructor(options: ConnectionOptions) {
@@ -67,6 +70,7 @@ export class Client {
     this.hosts = new Hosts(this.#connection);
     this.leases = new Leases(this.#connection);
     this.parts = new Parts(this.#connection);
+    this.secrets = new Secrets(this.#connection);
   }
 
   whoami(): Promise<Principal> {
@@ -150,6 +154,15 @@ export class Client {
   async logs(name: string, body: LogsRequest = {}, { project }: Scope = {}): Promise<InstanceLog[]> {
     const request = { method: 'POST', path: `${pathOf('Slice', name)}/logs`, query: { project }, body } as const;
     return (await this.#connection.settle<{ logs: InstanceLog[] }>(request, LOGS_PATIENCE_MS)).body.logs;
+  }
+
+  followLogs(name: string, request: Omit<LogsRequest, 'follow'> = {}, scope: Scope = {}): AsyncGenerator<InstanceLog> {
+    return followLogs(this, this.#connection.clock, name, request, scope);
+  }
+
+  /** What an SSH client needs to get into one of the caller's running containers. */
+  pass(name: string, body: ShellRequest = {}, { project }: Scope = {}): Promise<Pass> {
+    return this.#connection.call({ method: 'POST', path: `${pathOf('Slice', name)}/shell`, query: { project }, body });
   }
 
   /** The first slices that wait, in the order of service, and the state of their queue. */
@@ -249,6 +262,10 @@ export class Client {
 
   register(runner: string, body: Registration): Promise<Registered> {
     return this.#connection.call({ method: 'PUT', path: `/v1/runners/${runner}`, body });
+  }
+
+  checkPass(runner: string, body: PassCheck): Promise<unknown> {
+    return this.#connection.call({ method: 'POST', path: `/v1/runners/${runner}/passes`, body });
   }
 
   sync(runner: string, body: SyncRequest): Promise<SyncResponse> {

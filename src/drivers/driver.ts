@@ -1,6 +1,7 @@
 import type { Published } from '../model/published.ts';
 import type { Amounts } from '../model/quantity.ts';
 import type { Launch } from '../model/tickets.ts';
+import type { Session, SessionRequest } from './session.ts';
 
 /** One start of one instance. A restart is a new run, with the next number. Times are by the runner's own clock. */
 export interface Run {
@@ -12,6 +13,7 @@ export interface Run {
   askedAt?: number;
   project: string;
   slice: string;
+  owner?: string;
   group: string;
   index: number;
   host: string;
@@ -20,6 +22,8 @@ export interface Run {
   /** What its ticket gives it. */
   amounts: Amounts;
   launch: Launch | undefined;
+  /** Values by variable, at `start` only. They go to the instance's environment, and nowhere else. */
+  secrets?: Record<string, string>;
   endsAt: number;
   graceMs: number;
   /** Its group has active and backup instances. It starts as a backup. */
@@ -51,6 +55,9 @@ export interface Survivor {
 /** A fault that should pass, such as no answer or a rate limit. The call is made again, and may have had its effect. */
 export class Unavailable extends Error {}
 
+/** The start needs the control plane, and is tried again for as long as the lease lasts. */
+export class CutOff extends Unavailable {}
+
 /** The backend has no room for a run, and has started nothing. */
 export class NoCapacity extends Error {}
 
@@ -72,6 +79,10 @@ export interface Driver {
   survey?(): Promise<Survivor[]>;
   /** The end of what all runs of an instance have printed. */
   logs(instance: string, bytes: number): Promise<string>;
+  /** The file that has all of that output. It only ever grows, so that it can be followed. */
+  logFile?(instance: string): Promise<string>;
+  /** Starts a process for a member within her run, and within its limits. Only a driver that isolates has this. */
+  exec?(run: Run, request: SessionRequest): Promise<Session>;
   /** Clears away what old instances left, other than those in `keep`. */
   tidy(keep: ReadonlySet<string>): Promise<void>;
 }

@@ -1,32 +1,34 @@
-import { once } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Published } from '../model/published.ts';
 import { SECOND } from '../model/quantity.ts';
+import { mapValues } from '../model/records.ts';
 import { INSTANCE_ID } from '../model/runners.ts';
+import { type Listener, portVariable } from '../model/way-in.ts';
 import { isAlive, signalGroup, spawnDetached, writeEnd } from './detached.ts';
 import type { Driver, Observation, Role, Run, Survivor } from './driver.ts';
 import { namesIn, readNumber, removeOld, tailOf, writeRole } from './folders.ts';
 import { readOutputs } from './outputs.ts';
+import { Ports } from './ports.ts';
 import { supervisor } from './supervisor.ts';
 import { identityOf } from './variables.ts';
 
 const START_TIMEOUT_MS = 10 * SECOND;
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
+
+/** By variable. Instances share this machine's ports, so each gets free ones, whatever numbers it named. */
+const listenersOf = ({ launch }: Run): [string, Listener][] => [
+  ['PORT', { protocol: 'tcp' }],
+  ...Object.entries(launch?.ports ?? {}).map(([name, listener]): [string, Listener] => [portVariable(name), listener]),
+];
+
+const portFile = (folder: string, variable: string): string => join(folder, variable.toLowerCase());
 
 /** Runs each instance as a process group on this machine, as the runner's own user. It isolates and limits nothing. */
 export class ProcessDriver implements Driver {
   readonly #root: string;
-  /** By instance. A port that an instance has not bound yet still looks free. */
-  readonly #ports = new Map<string, number>();
+  readonly #ports = new Ports();
 
   constructor(
     root: string,
@@ -53,14 +55,18 @@ export class ProcessDriver implements Driver {
     for (const path of [folder, home]) await mkdir(path, { recursive: true, mode: 0o700 });
     await this.extend(run);
     if (run.hasRole) await this.tell(run, { role: 'backup' });
-    const port = await this.#choosePort(run.instance);
-    await writeFile(join(folder, 'port'), `${port}\n`);
+    const ports: Record<string, string> = {};
+    for (const [variable, { protocol }] of listenersOf(run)) {
+      ports[variable] = String(await this.#ports.choose(run.instance, protocol));
+      await writeFile(portFile(folder, variable), `${ports[variable]}\n`);
+    }
 
     const variables = {
       ...run.launch?.parameters,
+      ...run.secrets,
       PATH: process.env.PATH ?? '/usr/bin:/bin',
       HOME: home,
-      PORT: String(port),
+      ...ports,
       ...identityOf(run),
       FAIRSLICE_OUTPUTS: join(folder, 'outputs'),
       FAIRSLICE_FILES: join(this.#root, '..', 'files', run.host),
@@ -85,15 +91,26 @@ export class ProcessDriver implements Driver {
     return runs.map((run) => {
       const folder = this.#folder(run);
       if (readNumber(join(folder, 'pid')) === undefined) return { state: 'absent' };
-      if (isAlive(folder)) {
-        const port = this.#ports.get(run.instance) ?? readNumber(join(folder, 'port'));
-        if (port !== undefined) this.#ports.set(run.instance, port);
-        return { state: 'running', address: run.address, port, ...readOutputs(join(folder, 'outputs')) };
-      }
-      this.#ports.delete(run.instance);
+      if (isAlive(folder)) return { state: 'running', ...this.#portsOf(run), ...readOutputs(join(folder, 'outputs')) };
+      this.#ports.release(run.instance);
       const exit = join(folder, 'exit');
       return { state: 'exited', exitCode: readNumber(exit), at: statSync(exit, { throwIfNoEntry: false })?.mtimeMs };
     });
+  }
+
+  #portsOf(run: Run): Published {
+    const { address, instance, launch } = run;
+    const portIn = (variable: string): number => readNumber(portFile(this.#folder(run), variable)) ?? 0;
+    const port = portIn('PORT');
+    const ports =
+      launch?.ports &&
+      mapValues(launch.ports, ({ protocol }, name) => ({
+        protocol,
+        address: address ?? '127.0.0.1',
+        port: portIn(portVariable(name)),
+      }));
+    this.#ports.hold(instance, [port, ...Object.values(ports ?? {}).map((each) => each.port)]);
+    return { address, port, ports };
   }
 
   async survey(): Promise<Survivor[]> {
@@ -122,8 +139,12 @@ export class ProcessDriver implements Driver {
     if (!force) await writeFile(join(folder, 'stopping'), '');
   }
 
-  logs(instance: string, bytes: number): Promise<string> {
-    return tailOf(join(this.#root, instance, 'log'), bytes);
+  async logs(instance: string, bytes: number): Promise<string> {
+    return tailOf(await this.logFile(instance), bytes);
+  }
+
+  async logFile(instance: string): Promise<string> {
+    return join(this.#root, instance, 'log');
   }
 
   tidy(keep: ReadonlySet<string>): Promise<void> {
@@ -132,14 +153,5 @@ export class ProcessDriver implements Driver {
 
   #folder({ instance, number }: Run): string {
     return join(this.#root, instance, `run-${number}`);
-  }
-
-  async #choosePort(instance: string): Promise<number> {
-    for (;;) {
-      const port = await freePort();
-      if ([...this.#ports.values()].includes(port)) continue;
-      this.#ports.set(instance, port);
-      return port;
-    }
   }
 }

@@ -27,10 +27,14 @@ export class DataFolder {
     private readonly db: ClassicLevel<string, unknown>,
   ) {}
 
-  static async open(path: string): Promise<DataFolder> {
+  static async make(path: string): Promise<void> {
     await mkdir(path, { recursive: true, mode: 0o700 });
     // A folder that holds anything else is the user's own, and keeps its mode. What is written in it is still private.
     if ((await readdir(path)).length === 0) await chmod(path, 0o700);
+  }
+
+  static async open(path: string): Promise<DataFolder> {
+    await DataFolder.make(path);
     return new DataFolder(path, await openLocked(join(path, 'settings'), 'fairslice up'));
   }
 

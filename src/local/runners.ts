@@ -8,7 +8,7 @@ import type { Services } from '../control/ports.ts';
 import { DAY } from '../model/quantity.ts';
 import { ensure } from '../model/records.ts';
 import type { Runner } from '../runner/runner.ts';
-import { openSite } from '../runner/site.ts';
+import { type MachineOptions, openSite } from '../runner/site.ts';
 
 interface Started {
   runner: Runner;
@@ -25,6 +25,7 @@ export class EmbeddedRunners {
     private readonly services: Services,
     private readonly transport: Transport,
     private readonly folder: string,
+    private readonly machine?: MachineOptions,
   ) {}
 
   /** Resolves once every pool has a registered runner. */
@@ -61,7 +62,7 @@ export class EmbeddedRunners {
     const { token } = await issueToken(this.services, { role: 'runner', pool, zone: '' }, 365 * DAY, { id });
     const client = new Client({ transport: this.transport, token });
     const say = (message: string): void => log.info(message, { pool });
-    const { runner, serve } = await openSite(join(this.folder, pool), { client, pool, zone: '', say });
+    const { runner, serve } = await openSite(join(this.folder, pool), { ...this.machine, client, pool, zone: '', say });
     const done = serve().catch((error: unknown) => this.#failed(pool, error));
     await Promise.race([runner.registered, done]);
     return { runner, done };

@@ -8,6 +8,7 @@ import type { Log, OidcSettings, Services, Tuning } from '../control/ports.ts';
 import { QUEUES, TASK_NAMES, TASKS } from '../model/manifest.ts';
 import { DAY, SECOND } from '../model/quantity.ts';
 import { must } from '../model/records.ts';
+import type { MachineOptions } from '../runner/site.ts';
 import { DataFolder } from './data-folder.ts';
 import { Functions, type Invoke, lambdaClient } from './functions.ts';
 import { directTransport, type Listener, listen } from './gateway.ts';
@@ -21,6 +22,8 @@ export interface StackOptions extends Listener {
   log: Log;
   /** Whether this process serves the hosts that no other runner does. */
   runner: boolean;
+  /** What is particular to this machine, for its runners. */
+  site?: MachineOptions;
   messages?: MessageFault;
   oidc?: OidcSettings;
 }
@@ -100,7 +103,7 @@ export async function startStack(options: StackOptions): Promise<Stack> {
   );
   const functions = await Functions.start(services);
   const runners = options.runner
-    ? new EmbeddedRunners(services, directTransport(callApi), join(folder.path, 'runners'))
+    ? new EmbeddedRunners(services, directTransport(callApi), join(folder.path, 'runners'), options.site)
     : undefined;
 
   const token = await operatorToken(services, folder);

@@ -6,7 +6,6 @@ import type { MachineInfo } from './hosts.ts';
 import type { JoinedStatus } from './joining.ts';
 import type { ConsentState } from './leases.ts';
 import type { InstancePhase, Phase } from './ledger.ts';
-import { LIMITS } from './limits.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
 import type { Published } from './published.ts';
 import type { Resource } from './resources.ts';
@@ -235,23 +234,6 @@ export interface GroupPlacement {
 
 export const renewRequest = z.strictObject({ duration: field.duration });
 export const redeemRequest = z.strictObject({ ticket: z.string(), host: field.address.optional() });
-
-export const logsRequest = z.strictObject({
-  group: field.name.optional(),
-  index: z.number().int().min(0).optional(),
-  bytes: z.number().int().min(1).max(LIMITS.logBytes).optional(),
-});
-
-export type LogsRequest = z.infer<typeof logsRequest>;
-
-export interface InstanceLog {
-  group: string;
-  index: number;
-  host: string;
-  driver: field.DriverName;
-  /** Absent until its runner answers. */
-  text?: string;
-}
 
 export const ROLES = ['operator', 'manager', 'member', 'runner'] as const;
 export type Role = (typeof ROLES)[number];

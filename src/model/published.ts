@@ -14,6 +14,8 @@ export const published = z.object({
   address: address.optional(),
   port: port.optional(),
   ports: z.record(field.name, z.object({ protocol: z.enum(['tcp', 'udp']), address, port })).optional(),
+  /** Where its runner serves SSH into it, and the key by which that runner is known. */
+  shell: z.object({ address, port, hostKey: z.string().regex(/^[\w-]{1,64} [\w+/=]{1,800}$/) }).optional(),
   outputs: outputs.optional(),
   /** Only with a probe: whether it has passed. */
   ready: z.boolean().optional(),

@@ -70,7 +70,7 @@ export const syncRequest = z.object({
   monitor: vectors.optional(),
   census: z.object({ id: z.string().max(128), holdings }).optional(),
   logs: z
-    .array(z.object({ id: z.string().max(128), text: z.string().max(LIMITS.logBytes) }))
+    .array(z.object({ id: z.string().max(128), text: z.string().max(LIMITS.logBytes), next: counter.optional() }))
     .max(8)
     .optional(),
 });
@@ -100,6 +100,8 @@ export interface LogRequest {
   instance: string;
   driver: field.DriverName;
   bytes: number;
+  /** Asks for what comes after an offset, and for the next offset. With `last`, the log will grow no more. */
+  follow?: { from?: number; last: boolean };
 }
 
 export interface SyncResponse {

@@ -184,7 +184,7 @@ export class Runner {
     this.#logs = [];
     this.#census = undefined;
     await this.#takeOrders(response, offsetMs);
-    this.#logs = await readLogs(this.options.drivers, response.logRequests);
+    this.#logs = await readLogs(this.options.drivers, response.logRequests, clock);
     if (response.census !== undefined) await this.#takeStock(response.census);
     await this.#refreshFiles(response.filesVersion);
     return response;

@@ -1,13 +1,19 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import type { Client } from '../client/client.ts';
 import { verifierFor } from '../core/tickets/jws.ts';
+import type { Driver } from '../drivers/driver.ts';
 import { ProcessDriver } from '../drivers/process.ts';
 import { SimulatedDriver } from '../drivers/simulated.ts';
 import { randomId, systemClock } from '../model/clock.ts';
+import type { DriverName } from '../model/fields.ts';
 import { DiskJournal } from './disk-journal.ts';
 import { writeHostFiles } from './host-files.ts';
+import { Masks } from './masks.ts';
 import { Monitor } from './monitor.ts';
 import { Runner, type RunnerOptions } from './runner.ts';
+import { withSecrets } from './secrets.ts';
+import type { Doors } from './shell/doors.ts';
 
 export interface Site {
   runner: Runner;
@@ -15,18 +21,38 @@ export interface Site {
   serve(): Promise<'stopped' | 'replaced'>;
 }
 
+/** What `up` and `runner` both take from their flags. */
+export interface MachineOptions {
+  /** Where members reach instances, unless the Topology gives their host an `ip`. */
+  address?: string;
+  /** Only where shells are served. */
+  doors?: Doors;
+}
+
 /** A runner on this machine, with its journal, its instances' logs and its hosts' files in `folder`. */
 export async function openSite(
   folder: string,
-  options: Pick<RunnerOptions, 'client' | 'zone' | 'pool' | 'offered' | 'say' | 'policy' | 'trustsAgent'>,
+  options: MachineOptions & { client: Client } & Pick<
+      RunnerOptions,
+      'zone' | 'pool' | 'offered' | 'say' | 'policy' | 'trustsAgent'
+    >,
 ): Promise<Site> {
   const journal = await DiskJournal.open(join(folder, 'journal'));
   const monitor = new Monitor(folder);
   await monitor.refresh();
-  const runner = await Runner.open({
+  const { client, doors } = options;
+  const forMembers = (name: DriverName, driver: Driver): Driver => {
+    const masks = new Masks(join(folder, 'masks', name));
+    const guarded = withSecrets(driver, masks, (request) => client.secrets.values(runner.id, request));
+    return doors?.around(guarded, (pass) => client.checkPass(runner.id, pass)) ?? guarded;
+  };
+  const runner: Runner = await Runner.open({
     ...options,
     journal,
-    drivers: { simulated: new SimulatedDriver(), process: new ProcessDriver(join(folder, 'instances')) },
+    drivers: {
+      simulated: new SimulatedDriver(),
+      process: forMembers('process', new ProcessDriver(join(folder, 'instances'))),
+    },
     machine: hostname(),
     measure: () => monitor.take(),
     clock: systemClock,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { ApiError } from '../../client/connection.ts';
 import type { ChangeResult, Stored } from '../../model/api.ts';
-import { kindEntry } from '../../model/documents.ts';
+import { kindEntry, ofKind } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import type { JoinedStatus } from '../../model/joining.ts';
 import { bareKind, isResourceKind } from '../../model/resources.ts';
@@ -12,14 +12,20 @@ import { joinedTable } from '../host-views.ts';
 import { connect } from '../login.ts';
 import { note, print, wantsJson } from '../output.ts';
 import { partTable } from '../part-views.ts';
+import { portTables } from '../port-views.ts';
 import { anyKindArgument, resourceTable } from '../resource-views.ts';
+import { addSshKeys, sshKeysOption } from '../ssh-keys.ts';
 import { documentTable, instanceTable, monitorTable, runnerTable } from '../views.ts';
 import { toYaml } from '../yaml.ts';
+import { deleteSecret, listSecrets } from './secrets.ts';
 
 const WORDING: Partial<Record<ChangeResult['outcome'], string>> = {
   pending: 'stored, and not yet decided',
   waiting: 'not stored: an earlier change is not yet decided; try again',
 };
+
+/** A cluster's are `Secret.core`. */
+const isSecrets = (word: string): boolean => /^secrets?$/i.test(word);
 
 function resultLine({ kind, name, project, outcome, reason }: ChangeResult): string {
   return `${bareKind(kind).toLowerCase()} ${project ? `${project}/` : ''}${name} ${WORDING[outcome] ?? outcome}${reason ? `: ${reason.message}` : ''}`;
@@ -36,8 +42,12 @@ const joinedOf = (pool: string): Promise<JoinedStatus[]> =>
     .then(async (client) => (await client.get('Topology', pool)).status.joined ?? [])
     .catch(() => []);
 
-async function apply({ file, project }: { file: string[]; project?: string }, command: Command): Promise<void> {
+async function apply(
+  { file, project, sshKeys }: { file: string[]; project?: string; sshKeys?: string | true },
+  command: Command,
+): Promise<void> {
   const { all: documents, locate } = await readDocuments(file, joinedOf);
+  if (sshKeys) await addSshKeys(ofKind(documents, 'Slice'), sshKeys);
   const stray = documents.findIndex(
     ({ metadata }) => project !== undefined && (metadata.project ?? project) !== project,
   );
@@ -68,6 +78,7 @@ async function get(
   options: { project?: string; yaml?: boolean },
   command: Command,
 ): Promise<void> {
+  if (isSecrets(word)) return listSecrets({ ...options, name }, command);
   const kind = isRunners(word) ? undefined : await anyKindArgument(word, options);
   const client = await connect();
   if (kind === undefined) {
@@ -92,7 +103,9 @@ async function get(
   } else {
     const document: Stored = await client.get(kind, name, options);
     const details =
-      document.kind === 'Slice' && document.status.instances.length > 0 ? [instanceTable(document.status)] : [];
+      document.kind === 'Slice' && document.status.instances.length > 0
+        ? [instanceTable(document.status), ...portTables(document.status.instances)]
+        : [];
     if (document.kind === 'Slice' && document.status.parts) details.push(partTable(document.status.parts));
     if (document.status.joined) details.push(joinedTable(document.status.joined));
     print(command, document, () =>
@@ -114,6 +127,7 @@ async function remove(
   command: Command,
 ): Promise<void> {
   if (name === '') throw new BadInput('the name is empty');
+  if (isSecrets(word)) return deleteSecret(name, options, command);
   if (/^hosts?$/i.test(word)) return removeHost(name, options, command);
   const kind = isRunners(word) ? undefined : await anyKindArgument(word, options);
   const client = await connect();
@@ -134,6 +148,7 @@ export function addDocumentCommands(program: Command): void {
     .description('create or update documents')
     .addOption(filesOption())
     .addOption(projectOption())
+    .addOption(sshKeysOption())
     .action(apply);
   program
     .command('get')

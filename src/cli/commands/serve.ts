@@ -19,8 +19,9 @@ import { addOidcFlags, type OidcFlags, oidcFrom } from '../oidc-flags.ts';
 import { note, print } from '../output.ts';
 import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
 import { readText } from '../text-files.ts';
+import { addWayInFlags, type WayInFlags, wayInFrom } from '../way-in-flags.ts';
 
-interface UpOptions extends OidcFlags {
+interface UpOptions extends OidcFlags, WayInFlags {
   data: string;
   port: string;
   host: string;
@@ -109,22 +110,35 @@ async function offerLogin(login: Login): Promise<string> {
 async function up(options: UpOptions, command: Command): Promise<void> {
   const listener = await listenerFrom(options);
   const oidc = oidcFrom(options);
+  const { address, openGateway } = wayInFrom(options);
   const data = resolve(options.data);
   if (statSync(data, { throwIfNoEntry: false })?.isFile())
     throw new BadInput(`--data: ${data} is a file, not a folder`);
   const stopping = interrupted();
   const { startStack } = await import('../../local/stack.ts');
   stopOnFault(data);
-  const stack = await startStack({ ...listener, data, runner: options.runner, messages: options.messages, oidc, log });
+  await (await import('../../local/data-folder.ts')).DataFolder.make(data);
+  const gateway = await openGateway(data, stamped);
+  const site = { address, doors: gateway?.doors };
+  const stack = await startStack({
+    ...listener,
+    data,
+    site,
+    runner: options.runner,
+    messages: options.messages,
+    oidc,
+    log,
+  });
   const { url, token } = stack;
   const advice = await offerLogin({ url, token, ca: listener.tls && authorityOf(listener.tls.cert) });
   print(command, { url, token }, () => `Fairslice is up at ${url}, with its data in ${data}.\n${advice}`);
   await stopping;
+  await gateway?.close();
   await stack.close();
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-interface RunnerFlags extends JoinFlags, SiteFlags {
+interface RunnerFlags extends WayInFlags, JoinFlags, SiteFlags {
   zone?: string;
   pool?: string;
   data?: string;
@@ -167,9 +181,11 @@ async function postOfMachine(flags: RunnerFlags): Promise<Post> {
 
 async function runner(flags: RunnerFlags): Promise<void> {
   const rules = { policy: await policyFrom(flags), trustsAgent: flags.trustAgent };
+  const { address, openGateway } = wayInFrom(flags);
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
-  const site = await openSite(folder, { ...post, ...rules, say: stamped });
+  const gateway = await openGateway(folder, stamped);
+  const site = await openSite(folder, { ...post, ...rules, address, doors: gateway?.doors, say: stamped });
   void interrupted().then(() => site.runner.stop());
   if ((await site.serve()) === 'stopped') return note(`Stopped. ${LEASES_GO_ON}`);
   note(`Another runner now holds zone ${post.zone}, and this one has no leases left.`);
@@ -194,6 +210,7 @@ export function addServeCommands(program: Command): void {
     )
     .action(up);
   addOidcFlags(upCommand);
+  addWayInFlags(upCommand);
   const runnerCommand = program
     .command('runner')
     .description('serve a zone from this machine or, with a join token, add this machine as a host')
@@ -203,4 +220,5 @@ export function addServeCommands(program: Command): void {
     .action(runner);
   addSiteFlags(runnerCommand);
   addJoinFlags(runnerCommand);
+  addWayInFlags(runnerCommand);
 }

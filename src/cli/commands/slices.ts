@@ -1,10 +1,8 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { Unreachable } from '../../client/connection.ts';
-import { logsRequest } from '../../model/api.ts';
 import * as field from '../../model/fields.ts';
 import { PHASES } from '../../model/ledger.ts';
-import { parseBytes, parseTime } from '../../model/quantity.ts';
+import { parseTime } from '../../model/quantity.ts';
 import { projectOption, requireSliceKind, valid } from '../arguments.ts';
 import { EXIT } from '../exit.ts';
 import { connect } from '../login.ts';
@@ -53,29 +51,6 @@ async function redeem(ticket: string, options: { host?: string }, command: Comma
   );
 }
 
-async function logs(
-  first: string,
-  second: string | undefined,
-  options: Scoped & { group?: string; index?: string; last: string },
-  command: Command,
-): Promise<void> {
-  if (second !== undefined) requireSliceKind(first);
-  const index = valid(field.numeric(z.number().int().min(0)).optional(), options.index, '--index');
-  const bytes = valid(logsRequest.shape.bytes, parseBytes(valid(field.size, options.last, '--last')), '--last');
-  const instances = await (await connect()).logs(second ?? first, { group: options.group, index, bytes }, options);
-  const unanswered = instances.filter(({ text }) => text === undefined).map(({ host }) => host);
-  if (unanswered.length === instances.length) throw new Unreachable(`the runner of ${unanswered[0]} does not answer`);
-  for (const host of new Set(unanswered)) note(`The runner of ${host} does not answer.`);
-  print(command, { logs: instances }, () =>
-    instances
-      .flatMap(({ group, index, host, text = '' }) => [
-        ...(instances.length > 1 ? [`==> ${group}[${index}] on ${host} <==`] : []),
-        text.replace(/\r\n?/g, '\n').replace(/\n$/, ''),
-      ])
-      .join('\n'),
-  );
-}
-
 /** A command of the form `verb slice NAME`. */
 export function onSlice<Options>(
   program: Command,
@@ -109,15 +84,4 @@ export function addSliceCommands(program: Command): void {
     .argument('<ticket>', 'or - for standard input')
     .option('--host <address>', 'refuse it unless it is for this host')
     .action(redeem);
-  program
-    .command('logs')
-    .description("print what a slice's instances have printed")
-    .usage('[slice] <name> [options]')
-    .argument('<name>')
-    .argument('[name]')
-    .addOption(projectOption())
-    .option('--group <name>', 'one group only')
-    .option('--index <n>', 'one instance of each group only, from 0')
-    .option('--last <size>', 'how much of the end of each log', '64Ki')
-    .action(logs);
 }

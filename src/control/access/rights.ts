@@ -55,6 +55,10 @@ export function requireWriter(principal: Principal, kind: AnyKind, project: stri
 export const mayActFor = (principal: Principal, owner: string | undefined): boolean =>
   principal.role !== 'member' || principal.user === owner;
 
+/** Whoever chooses a slice's command, or can enter it, can read its owner's secrets. So a manager may not. */
+export const mayEnter = (principal: Principal, owner: string | undefined): boolean =>
+  principal.role === 'operator' || ownerName(principal) === owner;
+
 export function requireZone(principal: Principal, pool: string, zone: string): void {
   if (principal.role === 'operator') return;
   if (principal.role !== 'runner') throw forbidden('serving a zone takes a runner token');

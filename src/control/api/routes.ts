@@ -20,8 +20,11 @@ import { readCalendar, readOffers } from '../placement/offers.ts';
 import { changeQueue, readQueue } from '../queue/routes.ts';
 import { joinMachine } from '../runners/joining.ts';
 import { sliceLogs } from '../runners/logs.ts';
+import { checkPass, issuePass } from '../runners/passes.ts';
 import { listRunners, registerRunner, retireRunner } from '../runners/registry.ts';
 import { syncRunner } from '../runners/sync.ts';
+import { deleteSecret, listSecrets, setSecret } from '../secrets/routes.ts';
+import { giveSecrets } from '../secrets/slices.ts';
 import { listTasks, resumeTask, runTaskNow, suspendTask } from '../tasks/routes.ts';
 import { listFiles } from '../templates/files.ts';
 import { listKeys, retireKey, rotateKey } from '../tickets/keys.ts';
@@ -58,6 +61,10 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/slices/:name/hand-over': handOverSlice,
   'POST /v1/slices/:name/take-over': takeOverSlice,
   'POST /v1/slices/:name/logs': sliceLogs,
+  'POST /v1/slices/:name/shell': issuePass,
+  'GET /v1/secrets': listSecrets,
+  'PUT /v1/secrets/:name': setSecret,
+  'DELETE /v1/secrets/:name': deleteSecret,
   'GET /v1/funding': listFunding,
   'POST /v1/funding/:project/:name': decideFunding,
   'POST /v1/offers': readOffers,
@@ -84,6 +91,8 @@ export const ROUTES: Routes<Call> = {
   'PUT /v1/runners/:id': registerRunner,
   'DELETE /v1/runners/:id': retireRunner,
   'POST /v1/runners/:id/sync': syncRunner,
+  'POST /v1/runners/:id/secrets': giveSecrets,
+  'POST /v1/runners/:id/passes': checkPass,
   'GET /v1/runners/:id/files': listFiles,
   'POST /v1/keys/:kid/rotate': rotateKey,
   'DELETE /v1/keys/:kid': retireKey,

@@ -20,6 +20,8 @@ import { bareKind } from '../../model/resources.ts';
 import { mayActFor, ownerName, projectOf, requireProject, requireWriter } from '../access/rights.ts';
 import { badRequest, type Call, checked, Denied, forbidden, ok, okUnless, parseJson } from '../api/call.ts';
 import { readJoined } from '../ledger/copies.ts';
+import { eraseAll } from '../secrets/items.ts';
+import { unsetSecrets } from '../secrets/slices.ts';
 import { inParallel } from '../storage/items.ts';
 import { bodyOfDocument, type DocumentItem, documentKey, itemsInForce, toDocument } from './items.ts';
 import { documentsIn } from './kinds.ts';
@@ -114,6 +116,7 @@ export async function proposalsFor(call: Applicant, raws: readonly unknown[]): P
   refuseIfAny(findRepeats(documents));
   const references = await referencesOf(call, documents);
   refuseIfAny(references.problems());
+  refuseIfAny(await unsetSecrets(call.services.store, call.principal, documents));
 
   const proposals = documents.map((document): Proposal => {
     const { name, project, owner } = document.metadata;
@@ -171,5 +174,6 @@ export async function deleteDocument(call: Call, kind: AnyKind): Promise<ApiResp
     [{ kind, name, project, pool, veto }],
     call.requestId,
   );
+  if (kind === 'Project' && result.outcome === 'deleted') await eraseAll(call.services, item.uid);
   return okUnless(isUnsettled(result), result);
 }

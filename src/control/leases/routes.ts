@@ -8,6 +8,7 @@ import { badRequest, bodyOf, type Call, checked, Denied, forbidden } from '../ap
 import { deleteDocument } from '../documents/apply.ts';
 import { findDocument } from '../documents/read.ts';
 import { findOwnSlice } from '../placement/commands.ts';
+import { secretNamesOf } from '../secrets/slices.ts';
 import { amendSlice } from './amend.ts';
 
 function scaledDown(spec: SliceSpec, keep: Record<string, number>): SliceSpec {
@@ -30,8 +31,11 @@ export async function releaseSlice(call: Call): Promise<ApiResponse> {
 export async function handOverSlice(call: Call): Promise<ApiResponse> {
   const { to } = bodyOf(call, handOverRequest);
   const item = await findOwnSlice(call);
-  return amendSlice(call, item, ({ holder }) => {
+  return amendSlice(call, item, (spec) => {
+    const { holder } = spec;
     if (holder) throw new Denied(409, 'delegated', `${item.name} is bound to the key of ${holder.name}`);
+    if (to !== undefined && secretNamesOf(spec).length > 0)
+      throw new Denied(409, 'has-secrets', `${item.name} would give its secrets to ${to}; apply it without them first`);
     if (to === item.owner) throw badRequest(`${item.name} belongs to ${to} already`);
     return { offeredTo: to };
   });
@@ -40,9 +44,9 @@ export async function handOverSlice(call: Call): Promise<ApiResponse> {
 /** Not even an operator accepts for another: whoever is charged must agree. */
 export async function takeOverSlice(call: Call): Promise<ApiResponse> {
   const item = await findDocument(call, 'Slice');
-  return amendSlice(call, item, () => {
+  return amendSlice(call, item, ({ sshKeys: _lastOwners, ...spec }) => {
     const owner = ownerName(call.principal);
     if (item.offeredTo !== owner) throw forbidden(`slice ${item.project}/${item.name} is not on offer to ${owner}`);
-    return { owner, offeredTo: undefined };
+    return { spec, owner, offeredTo: undefined };
   });
 }

@@ -11,7 +11,7 @@ const KEPT_MS = 10 * MINUTE;
 
 type Errand = LogRequest | { id: string };
 type ErrandItem = Key & Due & { request: Errand };
-export type AnswerItem = Key & Due & { text: Packed };
+export type AnswerItem = Key & Due & { text: Packed; next?: number };
 
 const errandsOf = (runner: string): string => `logs#${runner}`;
 const answerKey = (runner: string, id: string): Key => ({ pk: `log#${runner}#${id}`, sk: 'text' });
@@ -37,11 +37,12 @@ export async function exchangeErrands(
   { logs = [], census }: SyncRequest,
 ): Promise<Pick<SyncResponse, 'logRequests' | 'census'>> {
   const { store, clock } = services;
-  const answers = [...logs, ...(census ? [{ id: census.id, text: census.holdings }] : [])];
-  await inParallel(answers, async ({ id, text }) => {
+  const answers = [...logs, ...(census ? [{ id: census.id, text: census.holdings, next: undefined }] : [])];
+  await inParallel(answers, async ({ id, text, next }) => {
     const key = answerKey(runner, id);
     await store.put<AnswerItem>('runners', {
       ...key,
+      next,
       text: await pack(services, text, { table: 'runners', ...key }),
       ...expiring(clock.now() + KEPT_MS),
     });

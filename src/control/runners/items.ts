@@ -26,6 +26,8 @@ export interface RunnerItem extends Key, Due {
   /** Rises whenever there is something for `placement` to take in. */
   generation: number;
   heardAt: number;
+  /** When it was last handed a request from someone who follows a log. */
+  followedAt?: number;
   /** The last entry whose orders it was handed. Stored before they are. */
   fetched: number;
   /** The last entry that it has said is in its journal. */

@@ -1,6 +1,16 @@
-import { type ApiResponse, type InstanceLog, type InstanceStatus, logsRequest } from '../../model/api.ts';
+import type { ApiResponse, SliceStatus } from '../../model/api.ts';
 import { LIMITS } from '../../model/limits.ts';
+import {
+  cursorOf,
+  type InstanceLog,
+  isChosen,
+  type LogCursor,
+  type LogsRequest,
+  logsRequest,
+  MOST_LOGS,
+} from '../../model/logs.ts';
 import { plural } from '../../model/records.ts';
+import { instanceIn } from '../../model/tickets.ts';
 import { badRequest, bodyOf, type Call, Denied, notFound, okUnless } from '../api/call.ts';
 import { sliceStatus } from '../documents/read.ts';
 import { findOwnSlice } from '../placement/commands.ts';
@@ -8,24 +18,28 @@ import { inParallel, sha256, waitBriefly } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
 import { type AnswerItem, postErrand, readAnswers } from './errands.ts';
 
-const MOST_INSTANCES = 32;
+function choose({ instances, phase }: SliceStatus, request: LogsRequest): LogCursor[] {
+  if (instances.length === 0) throw new Denied(409, 'not-started', `the slice is ${phase}, and has no instances`);
+  const chosen = instances.filter(isChosen(request));
+  if (chosen.length === 0) throw notFound('that instance');
+  if (chosen.length > MOST_LOGS)
+    throw badRequest(
+      `that is ${plural(chosen.length, 'instance')}; choose up to ${MOST_LOGS} with --group and --index`,
+    );
+  return chosen.map(cursorOf);
+}
 
 export async function sliceLogs(call: Call): Promise<ApiResponse> {
   const { services } = call;
   const { store } = services;
-  const { group, index, bytes = 64 * 1024 } = bodyOf(call, logsRequest);
-  const { instances, phase } = await sliceStatus(store, await findOwnSlice(call));
-  if (instances.length === 0) throw new Denied(409, 'not-started', `the slice is ${phase}, and has no instances`);
-  const chosen = instances.filter(
-    (instance) => (group ?? instance.group) === instance.group && (index ?? instance.index) === instance.index,
-  );
-  if (chosen.length === 0) throw notFound('that instance');
-  if (chosen.length > MOST_INSTANCES)
-    throw badRequest(
-      `that is ${plural(chosen.length, 'instance')}; choose up to ${MOST_INSTANCES} with --group and --index`,
-    );
+  const { follow, bytes = 64 * 1024, ...request } = bodyOf(call, logsRequest);
+  const item = await findOwnSlice(call);
+  const status = await sliceStatus(store, item);
+  const phases = new Map(status.instances.map(({ id, phase }) => [id, phase]));
+  if (follow?.some(({ id }) => !phases.has(id) && instanceIn(id).uid !== item.uid)) throw notFound('that instance');
+  const chosen = follow ?? choose(status, request);
 
-  const idOf = (instance: InstanceStatus): string => sha256(call.requestId + instance.id);
+  const idOf = (instance: LogCursor): string => sha256(call.requestId + instance.id);
   const read = (): Promise<(AnswerItem | undefined)[]> =>
     readAnswers(
       store,
@@ -36,14 +50,17 @@ export async function sliceLogs(call: Call): Promise<ApiResponse> {
   await inParallel(
     chosen.filter((_, i) => !before[i]),
     (instance) => {
-      const request = { id: idOf(instance), instance: instance.id, driver: instance.driver, bytes: each };
-      return postErrand(services, instance.runner, request);
+      const { id, driver, runner, next } = instance;
+      // The instance was over before its log is read, so nothing can come after what is found there.
+      const last = ['Ended', 'Failed'].includes(phases.get(id) ?? 'Ended');
+      const errand = { id: idOf(instance), instance: id, driver, bytes: each, follow: follow && { from: next, last } };
+      return postErrand(services, runner, errand);
     },
   );
   const answers = await waitBriefly(services, read, (items) => items.every(Boolean));
-  const logs = await inParallel(chosen, async ({ group, index, host, driver }, i): Promise<InstanceLog> => {
+  const logs = await inParallel(chosen, async (instance, i): Promise<InstanceLog> => {
     const answer = answers[i];
-    return { group, index, host, driver, text: answer && (await unpack<string>(store, answer.text)) };
+    return answer ? { ...instance, text: await unpack<string>(store, answer.text), next: answer.next } : instance;
   });
   return okUnless(!answers.every(Boolean), { logs });
 }

@@ -14,6 +14,8 @@ import { DELETED, findRunner, forgotten, writeRunner } from './registry.ts';
 
 const AHEAD = 'it is ahead of the ledger, which must have lost writes';
 
+/** Whoever follows a log asks again within this time, and should not wait for an idle runner's call. */
+const FOLLOWER_BACK_MS = 10 * SECOND;
 const ORDERS_PER_CALL = 100;
 const ORDER_CHARACTERS = 1_500_000;
 
@@ -80,11 +82,13 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
   ]);
   const report = request.report && request.report.number > item.reportNumber ? request.report : undefined;
   const news = report !== undefined || (item.silent === true && !hasNews(item));
+  const followedAt = logRequests.some(({ follow }) => follow) ? clock.now() : item.followedAt;
   await writeRunner(
     services,
     item,
     {
       heardAt: clock.now(),
+      followedAt,
       fetched: Math.max(item.fetched, orders.at(-1)?.seq ?? 0),
       acknowledged: Math.max(item.acknowledged, request.cursor),
       ...(request.monitor && { monitor: dated(request.monitor, clock.now()) }),
@@ -98,7 +102,11 @@ export async function syncRunner(call: Call): Promise<ApiResponse> {
 
   const stored = item.generation + Number(news);
   // The entry that took its last report may also have given it new work.
-  const busy = stored > (item.decided ?? 0) || cursor < (item.decidedIn ?? 0) || orders.length + logRequests.length > 0;
+  const busy =
+    stored > (item.decided ?? 0) ||
+    cursor < (item.decidedIn ?? 0) ||
+    orders.length + logRequests.length > 0 ||
+    clock.now() < (followedAt ?? 0) + FOLLOWER_BACK_MS;
   return ok({
     // Taken after `fetched` is stored: a cycle that missed that write was past the deadline, and then so is this.
     now: clock.now(),

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import * as field from './fields.ts';
+import { LIMITS } from './limits.ts';
+import { INSTANCE_ID } from './runners.ts';
+
+// The bodies of the routes for secrets. No message about a value may repeat it.
+
+export const secretValue = z
+  .string()
+  .refine((value) => value.trim() !== '', 'is empty')
+  .refine((value) => !/[\0\p{Cs}]/u.test(value), 'is not text, which a variable must be; encode it, as with base64')
+  .refine(
+    (value) => Buffer.byteLength(value) <= LIMITS.secretBytes,
+    `is larger than the limit, ${LIMITS.secretBytes / 1024} KiB`,
+  );
+
+export const secretRequest = z.strictObject({ value: secretValue });
+
+/** All that anyone can read of a secret. */
+export interface SecretInfo {
+  name: string;
+  project: string;
+  /** It is the whole project's, and not the one user's who set it. */
+  shared: boolean;
+  setBy: string;
+  setAt: string;
+}
+
+/** A runner asks for the secrets that an instance's ticket names. */
+export const valuesRequest = z.object({
+  project: field.name,
+  slice: field.name,
+  instance: z.string().regex(INSTANCE_ID),
+  names: z.array(field.name).max(LIMITS.secretsPerGroup),
+});
+export type ValuesRequest = z.infer<typeof valuesRequest>;
+
+/** The one refusal of that request which asking again will not mend. */
+export const SECRET_MISSING = 'secret-missing';
