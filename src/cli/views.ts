@@ -93,6 +93,19 @@ const COLUMNS: { [K in Kind]: Columns<K> } = {
       status.reason.message,
     ],
   },
+  Composition: {
+    header: ['PROJECT', 'KIND', 'VERSION', 'PROPERTIES'],
+    row: ({ metadata, spec }) => [
+      metadata.project,
+      spec.defines.kind,
+      spec.defines.apiVersion,
+      Object.keys(spec.properties ?? {}).join(', ') || undefined,
+    ],
+  },
+  NetworkService: {
+    header: ['PROJECT', 'OWNER', 'COMPONENTS'],
+    row: ({ metadata, spec }) => [metadata.project, metadata.owner, Object.keys(spec.components).length],
+  },
 };
 
 export function documentTable<K extends Kind>(kind: K, documents: readonly Stored<K>[]): string {

@@ -19,6 +19,7 @@ const SLIPS: readonly [isOn: (line: string) => boolean, message: string][] = [
   [(line) => /^\s*```/.test(line), 'remove the Markdown fence (```)'],
   [(line) => /^\s*(\/\/|\/\*)/.test(line), 'comments begin with #, not with // or /*'],
   [(line) => /(^ *|[:-])[^\S \t]/.test(line), 'there is a no-break or other special space here; type a plain one'],
+  [(line) => line.includes('%]'), `a value with [% %] needs quotes, as in "[% port ?? 'none' %]"`],
   [(line) => /^[\s-]*\w+:[^\s/:]/.test(line), 'put a space after the colon'],
   [(line) => /[:,[{-]\s*["']/.test(line), 'a quote opens here and does not close'],
   [

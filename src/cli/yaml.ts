@@ -1,5 +1,6 @@
 import {
   constructFromEvents,
+  DUMP_SCHEMA,
   defineScalarTag,
   dump,
   EVENT_ID,
@@ -8,6 +9,7 @@ import {
   getScalarValue,
   mergeTag,
   NOT_RESOLVED,
+  nullCoreTag,
   parseEvents,
 } from 'js-yaml';
 import { LIMITS } from '../model/limits.ts';
@@ -90,6 +92,14 @@ export class YamlFile {
   }
 }
 
+/** The word `null` would read back as text. */
+const WRITING = DUMP_SCHEMA.withTags({ ...nullCoreTag, represent: () => '~' });
+
 /** `flowLevel` is the depth from which values go on one line. */
 export const toYaml = (value: unknown, flowLevel = -1): string =>
-  dump(JSON.parse(JSON.stringify(value)), { flowLevel, lineWidth: -1, flowBracketPadding: true }).trimEnd();
+  dump(JSON.parse(JSON.stringify(value)), {
+    schema: WRITING,
+    flowLevel,
+    lineWidth: -1,
+    flowBracketPadding: true,
+  }).trimEnd();

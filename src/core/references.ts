@@ -22,6 +22,7 @@ import { unknownPlaces, unknownZone } from './placement/demand.ts';
 import { disallowed } from './scheduler/leases/containers.ts';
 import { undeclared } from './scheduler/leases/launches.ts';
 import { quotaOf } from './scheduler/room/quota.ts';
+import { checkService } from './services/check.ts';
 import { ZoneTree } from './zones/tree.ts';
 
 /** What documents may refer to: those stored, and those that arrive with them. */
@@ -92,6 +93,8 @@ export class References {
         return document.metadata.name;
       case 'Image':
       case 'Slice':
+      case 'Composition':
+      case 'NetworkService':
         return undefined;
       default: {
         const before = this.#stored.get(titleOf(document));
@@ -128,6 +131,9 @@ export class References {
     if (document.kind === 'Image') return [];
     if (document.kind === 'Topology') return this.#checkRoomForQuotas(document);
     if (document.kind === 'Slice') return this.#checkSlice(document);
+    if (document.kind === 'Composition') return checkService(document);
+    if (document.kind === 'NetworkService')
+      return checkService(document, (part) => ofKind([part], 'Slice').flatMap((slice) => this.#checkSlice(slice)));
     const poolProblem = this.#checkPool(document);
     if (poolProblem) return [poolProblem];
     if (document.kind === 'Policy') return this.#checkOvercommit(document);

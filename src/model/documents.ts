@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import * as field from './fields.ts';
+import { compositionSpec } from './kinds/composition.ts';
 import { imageSpec } from './kinds/image.ts';
 import { policySpec } from './kinds/policy.ts';
 import { projectSpec } from './kinds/project.ts';
+import { SERVICE_API_VERSIONS, serviceSpec } from './kinds/service.ts';
 import { sliceSpec } from './kinds/slice.ts';
 import { templateSpec, variablesSpec } from './kinds/template.ts';
 import { topologySpec } from './kinds/topology.ts';
@@ -60,6 +62,14 @@ export const KINDS = {
   },
   Template: { spec: templateSpec, plural: 'templates', scope: 'stack', readers: 'operators', followedBy: 'templates' },
   Slice: { spec: sliceSpec, plural: 'slices', scope: 'project', readers: 'project', decidedBy: 'placement' },
+  Composition: { spec: compositionSpec, plural: 'compositions', scope: 'either', readers: 'everyone' },
+  NetworkService: {
+    spec: serviceSpec,
+    plural: 'networkservices',
+    alsoUnder: SERVICE_API_VERSIONS,
+    scope: 'project',
+    readers: 'project',
+  },
 } as const satisfies Record<string, KindEntry>;
 
 /** The entry of every kind that is not above. */
@@ -114,6 +124,9 @@ const ADDED = {
 
 const IN_PROJECT = { project: field.name.optional(), namespace: field.name.optional(), owner: ownerName.optional() };
 
+/** Formats that come from Kubernetes have annotations too. */
+const ANNOTATED = { ...IN_PROJECT, annotations: annotations.optional() };
+
 /** `namespace` is another word for `project`. */
 function metadataWith(fields: z.ZodRawShape): z.ZodType {
   return z
@@ -132,7 +145,7 @@ function documentSchema(kind: Kind): z.ZodType {
     .strictObject({
       apiVersion: z.literal([API_VERSION, ...alsoUnder]),
       kind: z.literal(kind),
-      metadata: metadataWith(scope === 'stack' ? {} : IN_PROJECT),
+      metadata: metadataWith(scope === 'stack' ? {} : alsoUnder.length > 0 ? ANNOTATED : IN_PROJECT),
       spec: z.preprocess((value) => value ?? {}, spec),
       status: added,
     })
@@ -143,7 +156,7 @@ const resourceSchema = z
   .looseObject({
     apiVersion: z.string(),
     kind: kindName,
-    metadata: metadataWith({ ...IN_PROJECT, annotations: annotations.optional() }),
+    metadata: metadataWith(ANNOTATED),
     spec: z.preprocess((value) => value ?? undefined, RESOURCE.spec.optional()),
     status: added,
   })

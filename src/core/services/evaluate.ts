@@ -18,9 +18,13 @@ export class Missing {
 export class Budget {
   #left: number = LIMITS.expansionBytes;
 
+  get isSpent(): boolean {
+    return this.#left < 0;
+  }
+
   spend(amount: number): void {
     this.#left -= amount;
-    if (this.#left < 0) throw new ExpressionError(TOO_MUCH);
+    if (this.isSpent) throw new ExpressionError(TOO_MUCH);
   }
 
   /** Pays for a value, and finds the parts of it that are missing. */

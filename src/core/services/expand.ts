@@ -13,8 +13,7 @@ export interface Meta {
   name: string;
   namespace: string;
   uid?: string;
-  labels?: Fields;
-  annotations?: Fields;
+  labels?: object;
 }
 
 export interface Inputs {
@@ -25,6 +24,8 @@ export interface Inputs {
   replicas?: number;
   /** The components that exist, as they are stored. */
   observed?: Readonly<Record<string, { spec?: unknown; status?: unknown } | undefined>>;
+  /** Where several expansions share one. */
+  budget?: Budget;
 }
 
 export interface ExpandedComponent {
@@ -56,7 +57,7 @@ function escapedAll(value: unknown): unknown {
 
 /** The values of one service at one moment. */
 class Values implements Scope {
-  readonly budget = new Budget();
+  readonly budget: Budget;
   /** Properties and filled templates, in which a part may be `Missing`. */
   readonly #known = new Map<string, unknown>();
 
@@ -64,6 +65,7 @@ class Values implements Scope {
     private readonly graph: Graph,
     private readonly inputs: Inputs,
   ) {
+    this.budget = inputs.budget ?? new Budget();
     this.#known.set('meta', { ...inputs.meta, project: inputs.meta.namespace });
     this.#known.set('replicas', this.#replicas() ?? 1);
   }

@@ -4,7 +4,7 @@ import { own } from '../../model/records.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { fixedSteps, type Reference } from './syntax.ts';
 
-const META_FIELDS = ['name', 'namespace', 'project', 'labels', 'annotations', 'uid'];
+const META_FIELDS = ['name', 'namespace', 'project', 'labels', 'uid'];
 const COMPONENT_FIELDS = ['status', 'spec', 'metadata'];
 
 /** What an expression may begin with. */

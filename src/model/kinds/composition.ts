@@ -1,16 +1,16 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { isForeignVersion } from '../resources.ts';
 import { isSmallEnough, serviceFields, TOO_LARGE } from './service.ts';
 
 const shaped = (pattern: RegExp, message: string) =>
   field.textUpTo(LIMITS.addressLength).pipe(z.string().regex(pattern, message));
 
+const NOT_A_VERSION = 'must be a domain of your own and a short version, like voip.example.com/v1';
+
 export const definedKind = z.strictObject({
-  apiVersion: shaped(
-    /^(?!fairslice\/)[a-z0-9][a-z0-9.-]*\/v[a-z0-9]{1,15}$/,
-    'must be a group of your own and a version, like voip.example.com/v1',
-  ),
+  apiVersion: shaped(/\..*\/.{1,16}$/, NOT_A_VERSION).refine(isForeignVersion, NOT_A_VERSION),
   kind: shaped(
     /^[A-Z][A-Za-z0-9]{0,44}$/,
     'must be up to 45 letters and digits, and begin with a capital, like VoipGW',

@@ -21,7 +21,12 @@ export const serviceFields = {
   components: field
     .recordOf(field.name, z.strictObject({ template }), LIMITS.components)
     .refine((components) => Object.keys(components).length > 0, 'must have at least one component'),
-  statusTemplate: anyMap.nullish(),
+  statusTemplate: anyMap
+    .refine((fields) => !Object.hasOwn(fields, 'lifecycle'), {
+      path: ['lifecycle'],
+      error: 'is written by Fairslice; choose another name',
+    })
+    .nullish(),
 };
 
 export const isSmallEnough = (spec: object): boolean => JSON.stringify(spec).length <= LIMITS.serviceBytes;

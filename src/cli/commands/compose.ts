@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import { checkService } from '../../core/services/check.ts';
+import { API_VERSION, type Document, ofKind } from '../../model/documents.ts';
+import * as field from '../../model/fields.ts';
+import { compositionName, definedKind } from '../../model/kinds/composition.ts';
+import { filesOption, valid, validFlags } from '../arguments.ts';
+import { readDocuments } from '../document-files.ts';
+import { BadInput, EXIT } from '../exit.ts';
+import { connect } from '../login.ts';
+import { print } from '../output.ts';
+import { toYaml } from '../yaml.ts';
+
+interface ComposeFlags {
+  file: string[];
+  kind: string;
+  apiVersion?: string;
+  project?: string;
+  apply?: true;
+}
+
+async function compose({ file, kind, apiVersion, project, apply }: ComposeFlags, command: Command): Promise<void> {
+  valid(definedKind.shape.kind, kind, '--kind');
+  const defines = validFlags(definedKind, {
+    kind,
+    apiVersion: apiVersion ?? `${kind.toLowerCase()}.example.com/v1alpha1`,
+  });
+  const { documents, locate } = await readDocuments(file);
+  const [service, ...others] = ofKind(documents, 'NetworkService');
+  if (!service || others.length > 0)
+    throw new BadInput(`this needs exactly one NetworkService, and the files have ${service ? others.length + 1 : 0}`);
+  const composition: Document<'Composition'> = {
+    apiVersion: API_VERSION,
+    kind: 'Composition',
+    metadata: { name: compositionName(defines), project: valid(field.name.optional(), project, '--project') },
+    spec: { defines, ...service.spec },
+  };
+  const problems = checkService(composition);
+  const [first] = problems;
+  if (first?.path[1] === 'defines') throw new BadInput(`--kind: ${first.message}`);
+  if (first)
+    throw locate(
+      problems.map((problem) => ({ ...problem, document: 0 })),
+      [service],
+    );
+  if (!apply) return print(command, composition, () => toYaml(composition));
+
+  const results = await (await connect()).apply([composition]);
+  const { outcome, reason } = results[0] ?? {};
+  print(
+    command,
+    { results },
+    () => `kind ${kind} of ${defines.apiVersion} ${outcome}${reason ? `: ${reason.message}` : ''}`,
+  );
+  if (outcome === 'rejected') process.exitCode = EXIT.no;
+}
+
+export function addComposeCommand(program: Command): void {
+  program
+    .command('compose')
+    .description('turn a NetworkService into a new kind, and print its Composition')
+    .addOption(filesOption())
+    .requiredOption('--kind <Kind>', 'such as Pingpong')
+    .option('--api-version <group/version>', 'by default KIND.example.com/v1alpha1, in lower case')
+    .option('-p, --project <name>', "keep it to one project; a member's token implies it")
+    .option('--apply', 'store it on the server, in place of printing it')
+    .action(compose);
+}
