@@ -4,6 +4,7 @@ import type { AnyKind, Document, Kind } from './documents.ts';
 import * as field from './fields.ts';
 import type { MachineInfo } from './hosts.ts';
 import type { JoinedStatus } from './joining.ts';
+import type { UpgradeStatus } from './kinds/upgrade.ts';
 import type { ConsentState } from './leases.ts';
 import type { InstancePhase, Phase } from './ledger.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
@@ -150,6 +151,8 @@ export interface SliceStatus {
   /** Some instance is on a simulated host, where nothing really runs. */
   simulated?: true;
   groups?: Record<string, GroupStatus>;
+  /** Its latest rolling upgrade. */
+  upgrade?: UpgradeStatus;
   /** For each other project that is asked to pay a part. */
   consents?: Record<string, ConsentState>;
   /** Who may take it over. */

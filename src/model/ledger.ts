@@ -6,6 +6,7 @@ import type { PolicySpec } from './kinds/policy.ts';
 import type { ProjectSpec } from './kinds/project.ts';
 import type { SliceSpec } from './kinds/slice.ts';
 import type { TopologySpec } from './kinds/topology.ts';
+import type { UpgradeStatus } from './kinds/upgrade.ts';
 import type { Consents } from './leases.ts';
 import type { Reason } from './problems.ts';
 import type { Published } from './published.ts';
@@ -69,6 +70,8 @@ export interface InstanceRecord extends Published {
   endedAt?: number;
   exitCode?: number;
   restarts?: number;
+  /** That of the launch which its runner says is running. */
+  revision?: number;
 }
 
 export interface Lease {
@@ -97,6 +100,21 @@ export interface Lease {
   withheld?: true;
   /** When to find out whether the runners ever fetched the tickets. */
   checkAt?: number;
+}
+
+/** How far a rolling upgrade, or its rollback, has come. */
+export interface Rollout {
+  /** By group, what a rollback returns to. */
+  good: Record<string, Launch>;
+  /** What the instances that are held back still run. */
+  earlier: { group: string; launch: Launch }[];
+  held: { serial: number; earlier: number }[];
+  /** The instances that have had their turn, with their restarts before it. */
+  released: { serial: number; restarts: number }[];
+  /** Since when those have all been well, and the sum of their restarts then. */
+  steady?: { since: number; restarts: number };
+  readyBy: number;
+  wakeAt: number;
 }
 
 export interface SliceRecord {
@@ -133,6 +151,8 @@ export interface SliceRecord {
   term?: number;
   /** The rule that its hosts have not met since a change to the Topology. */
   breach?: string;
+  /** Its latest rolling upgrade. */
+  upgrade?: Omit<UpgradeStatus, 'waiting'> & { rollout?: Rollout };
   lease?: Lease;
   instances: InstanceRecord[];
   nextSerial: number;

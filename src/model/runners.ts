@@ -33,6 +33,8 @@ const statement = z.object({
   endedAt: instant.optional(),
   exitCode: z.number().int().optional(),
   restarts: counter.optional(),
+  /** That of the launch which is running. */
+  revision: counter.optional(),
   ...published.shape,
   /** Set while it is ready for a role. */
   candidacy: z.string().max(64).optional(),

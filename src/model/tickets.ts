@@ -22,6 +22,8 @@ const resource = z.union([
 const launch = z.object({
   image: z.string(),
   parameters: z.record(z.string(), z.string()),
+  /** In a rolling upgrade, the generation of the slice that brought it. */
+  revision: z.number().optional(),
   restart,
   process: processEntry.optional(),
   container: containerLaunch.optional(),
@@ -44,7 +46,14 @@ const ticket = z.object({
   /** The whole host, against which the runner admits. */
   capacity: amounts,
   instances: z.array(
-    z.object({ serial: z.int().min(0), group: z.string(), index: z.number(), promotion: promotion.optional() }),
+    z.object({
+      serial: z.int().min(0),
+      group: z.string(),
+      index: z.number(),
+      promotion: promotion.optional(),
+      /** It still runs this one of the set's `earlier` launches. */
+      earlier: z.int().min(0).optional(),
+    }),
   ),
 });
 
@@ -75,6 +84,8 @@ export const ticketSet = z.object({
       failoverMs: z.number().optional(),
     }),
   ),
+  /** Only during a rolling upgrade. */
+  earlier: z.array(launch).optional(),
   tickets: z.array(ticket),
   /** Only in the root tickets of a slice with a holder. */
   ...binding.partial().shape,

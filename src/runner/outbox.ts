@@ -19,6 +19,7 @@ function statementOf(lease: Lease): Statement | undefined {
     exitCode,
     ...publishedOf(lease),
     restarts,
+    revision: run.started && run.launch?.revision,
     candidacy,
     reason: cause,
     endedAt: end?.at,

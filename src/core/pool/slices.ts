@@ -78,7 +78,16 @@ export const freeAt = cached((slice: SliceRecord): number => {
   return isGranted(slice) || isBooked(slice) ? (slice.lease?.endsAt ?? 0) : 0;
 });
 
+/** When the health gate of its upgrade opens or gives up, unless its runners report otherwise. */
+export const gateTimeOf = ({ phase, upgrade }: SliceRecord): number | undefined =>
+  phase === 'Running' ? upgrade?.rollout?.wakeAt : undefined;
+
 export function deadlineOf(slice: SliceRecord): number | undefined {
+  const [lease, gate] = [leaseDeadlineOf(slice), gateTimeOf(slice)];
+  return gate === undefined ? lease : Math.min(gate, lease ?? gate);
+}
+
+export function leaseDeadlineOf(slice: SliceRecord): number | undefined {
   const goneBy = slice.instances.some(({ phase }) => phase === 'Lost') ? slice.lease?.goneBy : undefined;
   const start = isBooked(slice) ? slice.lease?.startsAt : undefined;
   const times = [start, expiryOf(slice), slice.lease?.checkAt, goneBy].filter(

@@ -43,6 +43,7 @@ const SLICE: (keyof SliceStatus)[] = [
   'phase',
   'reason',
   'breach',
+  'upgrade',
   'generation',
   'attempt',
   'failedOn',

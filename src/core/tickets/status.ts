@@ -8,6 +8,7 @@ import { instanceId } from '../../model/tickets.ts';
 import { isEmpty } from '../delegation/remainder.ts';
 import { consentOf, fundersOf } from '../pool/funding.ts';
 import { grantedOf } from '../pool/partial.ts';
+import { upgradeStatusOf } from '../pool/rollout.ts';
 import { membersOf } from '../pool/slices.ts';
 import { isReady } from '../scheduler/leases/roles.ts';
 import { servingOf } from './groups.ts';
@@ -92,6 +93,7 @@ export function statusOf(slice: SliceRecord): SliceStatus {
     openEnded: lease?.endsAt === FOREVER || undefined,
     simulated: members.some(({ driver }) => driver === 'simulated') || undefined,
     groups: groupsOf(slice, instances),
+    upgrade: upgradeStatusOf(slice),
     consents: slice.spec.funding && Object.fromEntries(fundersOf(slice).map((each) => [each, consentOf(slice, each)])),
     instances,
     ...(slice.delegated && withParts(slice)),

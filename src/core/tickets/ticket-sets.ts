@@ -3,12 +3,14 @@ import { SECOND } from '../../model/quantity.ts';
 import { groupBy, must, own } from '../../model/records.ts';
 import type { TicketSet } from '../../model/tickets.ts';
 import { asGranted, delegationClaims } from '../delegation/claims.ts';
+import { earlierLaunches, heldBack, ticketedLaunch } from '../pool/rollout.ts';
 import { resourcesOf } from './resources.ts';
 
 /** The claims to sign for a slice: one set for each runner that should be running some of it. */
 export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number): TicketSet[] {
   const { uid, attempt, lease } = slice;
   if (!lease) return [];
+  const held = heldBack(slice);
   const wanted = asGranted(slice).instances.filter(isWanted);
   return [...groupBy(wanted, ({ runner }) => runner)].map(([runner, instances]) => ({
     aud: runner,
@@ -29,9 +31,10 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
     groups: Object.fromEntries(
       instances.map(({ group, amounts }) => {
         const failoverMs = own(slice.spec.groups, group)?.active && lease.failoverMs;
-        return [group, { amounts, resources: resourcesOf(amounts), launch: own(lease.launches, group), failoverMs }];
+        return [group, { amounts, resources: resourcesOf(amounts), launch: ticketedLaunch(slice, group), failoverMs }];
       }),
     ),
+    earlier: earlierLaunches(slice),
     tickets: [...groupBy(instances, ({ host }) => host)].map(([host, onHost]) => {
       const { driver, hostCapacity, hostIp } = must(onHost.at(-1), 'instance');
       return {
@@ -44,6 +47,7 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
           serial,
           group,
           index,
+          earlier: held.get(serial),
           promotion: promotion && { term: promotion.term, candidacy: promotion.candidacy },
         })),
       };

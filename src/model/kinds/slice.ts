@@ -9,6 +9,7 @@ import { mapValues, own, sum } from '../records.ts';
 import { ports, sshKeys } from '../way-in.ts';
 import { parameters, secrets } from './image.ts';
 import { probe } from './probe.ts';
+import { upgradeSpec } from './upgrade.ts';
 
 const count = field.numeric(z.number().int().min(1).max(LIMITS.instancesPerSlice));
 const whenValid = { when: ({ issues }: z.core.ParsePayload): boolean => issues.length === 0 };
@@ -103,13 +104,14 @@ const group = z
   }, whenValid);
 
 function whyNoHolder(
-  terms: { launch?: string; class?: string; duration?: unknown; funding?: object; sshKeys?: object },
+  terms: { launch?: string; class?: string; duration?: unknown; funding?: object; upgrade?: object; sshKeys?: object },
   groups: GroupSpec[],
 ): string | undefined {
   if (terms.launch !== 'manual') return 'needs launch: manual';
   if (terms.class === 'best-effort') return 'cannot promise others the parts of a best-effort slice';
   if (terms.funding) return 'cannot split a slice that has funding';
   if (terms.sshKeys || groups.some((each) => each.secrets)) return 'cannot split a slice that has secrets or sshKeys';
+  if (terms.upgrade) return 'cannot split a slice that has upgrade';
   if (isUnlimited(terms)) return 'cannot split a lease that has no end';
   if (groups.some(({ minCount }) => minCount)) return 'cannot split a group that has minCount';
   return groups.some(({ active }) => active) ? 'cannot split a group that has roles (active)' : undefined;
@@ -141,6 +143,7 @@ export const sliceSpec = z
     holder: holder.extend({ depth: depth.optional() }).optional(),
     maxAttempts: field.numeric(z.number().int().min(1)).optional(),
     funding: funding.optional(),
+    upgrade: upgradeSpec.optional(),
     sshKeys: sshKeys.optional(),
     groups: field.recordOf(field.name, group, LIMITS.groupsPerSlice),
     placement: slicePlacement.optional(),

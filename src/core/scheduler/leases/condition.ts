@@ -1,9 +1,11 @@
+import { hasFailed } from '../../../model/kinds/upgrade.ts';
 import { type InstanceRecord, isWanted, type SliceRecord } from '../../../model/ledger.ts';
 import type { Reason } from '../../../model/problems.ts';
 import { formatInstant } from '../../../model/quantity.ts';
 import { plural } from '../../../model/records.ts';
 import type { Draft } from '../../pool/draft.ts';
 import { FUNDING_REFUSED, whyUnfunded } from '../../pool/funding.ts';
+import { upgradeStatusOf } from '../../pool/rollout.ts';
 import { isVacating, occupantsOf, seatOf, vacanciesOf } from '../../pool/seats.ts';
 import { isPinned, membersOf } from '../../pool/slices.ts';
 import { fitNow } from '../room/fit.ts';
@@ -18,6 +20,8 @@ export const CONDITIONS = new Set([
   'rules-broken',
   'yielding',
   'partial',
+  'upgrading',
+  'rolled-back',
   'awaiting-consent',
   FUNDING_REFUSED,
 ]);
@@ -40,6 +44,17 @@ function replacing(draft: Draft, slice: SliceRecord, old: InstanceRecord, code: 
   if (successor && isWanted(successor)) return says(`its replacement is starting on ${successor.host}`);
   // Its attempts ran out, and the step that gave up left the cause in the reason.
   return slice.reason.code === code ? slice.reason : says(`it has no replacement: ${slice.reason.message}`);
+}
+
+function upgradeCondition(slice: SliceRecord): Reason | undefined {
+  const { phase, waiting = 0, cause } = upgradeStatusOf(slice) ?? {};
+  if (phase === 'Rolling')
+    return { code: 'upgrading', message: `it is being upgraded, with ${plural(waiting, 'instance')} to go` };
+  if (!hasFailed(phase)) return undefined;
+  return {
+    code: 'rolled-back',
+    message: `its upgrade ${phase === 'RolledBack' ? 'was' : 'is being'} rolled back: ${cause}`,
+  };
 }
 
 export function conditionOf(draft: Draft, slice: SliceRecord): Reason | undefined {
@@ -69,5 +84,6 @@ export function conditionOf(draft: Draft, slice: SliceRecord): Reason | undefine
     const what = `${seatOf(leaving[0])} is to leave ${leaving[0].host}${others(leaving.length)}`;
     return replacing(draft, slice, leaving[0], 'moving', what);
   }
-  return slice.breach === undefined ? whyPartial(slice) : { code: 'rules-broken', message: slice.breach };
+  if (slice.breach !== undefined) return { code: 'rules-broken', message: slice.breach };
+  return upgradeCondition(slice) ?? whyPartial(slice);
 }

@@ -1,6 +1,6 @@
 import type { InstanceRecord, SliceRecord } from '../../../model/ledger.ts';
 import type { Draft } from '../../pool/draft.ts';
-import { expiryOf, isBooked, unconfirmed } from '../../pool/slices.ts';
+import { expiryOf, gateTimeOf, isBooked, unconfirmed } from '../../pool/slices.ts';
 import type { PoolState } from '../../pool/state.ts';
 import { putRunner } from '../sites/runners.ts';
 import { end, save, whyLeaseEnded } from './lifecycle.ts';
@@ -60,5 +60,6 @@ export function takeDeadline(draft: Draft, due: SliceRecord, sightings: Readonly
     );
     slice = { ...slice, instances };
   }
-  if (slice !== due || (isBooked(slice) && (slice.lease?.startsAt ?? 0) <= draft.now)) save(draft, slice);
+  const begins = isBooked(slice) && (slice.lease?.startsAt ?? 0) <= draft.now;
+  if (slice !== due || begins || (gateTimeOf(slice) ?? Number.POSITIVE_INFINITY) <= draft.now) save(draft, slice);
 }

@@ -18,6 +18,7 @@ import { handedOver, launchesOf, whyNoDriver, whyNotLaunched } from './launches.
 import { drop, end, RUNNING, reject, save, whyLeaseEnded } from './lifecycle.ts';
 import { whyNotUnlimited } from './open-ended.ts';
 import { durationOf, whyBarred } from './terms.ts';
+import { relaunch } from './upgrade.ts';
 
 export const ALREADY_OVER: Reason = { code: 'slice-over', message: 'the slice has ended, or is ending' };
 
@@ -134,7 +135,7 @@ function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord 
   );
   const afresh = slice.phase === 'Running' && { failures: 0, reason: RUNNING };
   const grownAt = grows(slice, spec) ? draft.now : slice.grownAt;
-  return { ...slice, ...afresh, spec, grownAt, instances, lease: { ...lease, launches, ticketedIn: draft.seq } };
+  return relaunch(draft, { ...slice, ...afresh, spec, grownAt, instances }, launches);
 }
 
 /** A grant outlives limits that were lowered since, so only growth is held to them. */
@@ -177,7 +178,8 @@ function amend(draft: Draft, before: SliceRecord, { document, consents }: Docume
   else if (slice.owner === before.owner) save(draft, slice);
   else if (draft.now < lease.endsAt) {
     const launches = handedOver(draft, slice, lease.launches);
-    save(draft, { ...slice, lease: { ...lease, launches, ticketedIn: draft.seq } });
+    // An upgrade that went on would hold instances on the old owner's launches.
+    save(draft, { ...slice, upgrade: undefined, lease: { ...lease, launches, ticketedIn: draft.seq } });
   } else {
     save(draft, end(draft, before, whyLeaseEnded(before)));
     return ALREADY_OVER;

@@ -1,4 +1,5 @@
 import type { Evidence } from '../../../model/attestation.ts';
+import { hasFailed } from '../../../model/kinds/upgrade.ts';
 import {
   holdsCapacity,
   type InstanceRecord,
@@ -19,6 +20,7 @@ import { breachOf } from './breach.ts';
 import { charge } from './charges.ts';
 import { CONDITIONS, conditionOf } from './condition.ts';
 import { elect } from './roles.ts';
+import { roll } from './upgrade.ts';
 
 // Every step of a slice's life. The steps return a new record, and `save` draws the consequences.
 
@@ -88,9 +90,10 @@ function handOver(draft: Draft, slice: SliceRecord): SliceRecord {
   return { ...slice, instances, failures: 0 };
 }
 
-/** With nothing left running, a slice lives on only to replace lost instances that may be started again. */
+/** With nothing left running, a slice lives on only to replace those that an upgrade broke, or lost ones that may be restarted. */
 const livesOn = (slice: SliceRecord): boolean =>
   membersOf(slice).some(isWanted) ||
+  (hasFailed(slice.upgrade?.phase) && membersOf(slice).length === 0) ||
   (!isPinned(slice) && vacanciesOf(slice).some(({ group }) => isRestartable(own(slice.spec.groups, group))));
 
 const isStopping = ({ instances, delegated }: SliceRecord): boolean =>
@@ -137,7 +140,7 @@ function advance(draft: Draft, from: SliceRecord): SliceRecord {
 
 /** The one way in which a slice is written. */
 export function save(draft: Draft, changed: SliceRecord, evidence?: Evidence): void {
-  const slice = elect(advance(draft, handOver(draft, changed)), draft.seq);
+  const slice = elect(advance(draft, roll(draft, handOver(draft, changed))), draft.seq);
   charge(draft, draft.state.slices.get(slice.uid), slice);
   draft.put({ type: 'slice', slice, evidence: evidence && [evidence] });
 }

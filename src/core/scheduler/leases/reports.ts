@@ -15,10 +15,20 @@ const RENEWED_TOO_LATE: Reason = {
 
 /** An instance as its runner states it. A recalled one only ever moves on to its end. */
 function restate(instance: InstanceRecord, statement: Statement): InstanceRecord {
-  const { state, exited, exitCode, startedAt = instance.startedAt, endedAt, restarts, candidacy } = statement;
+  const { state, exited, exitCode, startedAt = instance.startedAt, endedAt, restarts, revision, candidacy } = statement;
   // One that turns out to have finished by itself was not lost, and needs no replacement.
   const lost = exited ? undefined : instance.lost;
-  const stated = { ...instance, ...publishedOf(statement), startedAt, endedAt, exitCode, restarts, candidacy, lost };
+  const stated = {
+    ...instance,
+    ...publishedOf(statement),
+    startedAt,
+    endedAt,
+    exitCode,
+    restarts,
+    revision,
+    candidacy,
+    lost,
+  };
   if (state === 'running') return instance.phase === 'Ticketed' ? { ...stated, phase: 'Running' } : stated;
   return { ...stated, phase: exited && exitCode !== 0 ? 'Failed' : 'Ended' };
 }

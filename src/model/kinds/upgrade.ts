@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import * as field from '../fields.ts';
+import { LIMITS } from '../limits.ts';
+import { parseTime } from '../quantity.ts';
+
+/** Makes a change of image or parameters reach running instances a few at a time, behind a health gate. */
+export const upgradeSpec = z.strictObject({
+  batch: field.numeric(z.number().int().min(1).max(LIMITS.instancesPerSlice)).optional(),
+  readyWithin: field.duration.optional(),
+  steadyFor: field.duration.optional(),
+});
+
+export type UpgradeSpec = z.infer<typeof upgradeSpec>;
+
+export const gateOf = ({ batch = 1, readyWithin = '5m', steadyFor = '5s' }: UpgradeSpec = {}) => ({
+  batch,
+  readyWithinMs: parseTime(readyWithin),
+  steadyForMs: parseTime(steadyFor),
+});
+
+export const UPGRADE_PHASES = ['Rolling', 'Done', 'RollingBack', 'RolledBack'] as const;
+export type UpgradePhase = (typeof UPGRADE_PHASES)[number];
+
+export interface UpgradeStatus {
+  phase: UpgradePhase;
+  /** The generation of the slice that set it off. */
+  generation: number;
+  /** While it is under way: the instances whose turn has not come. */
+  waiting?: number;
+  /** Why it was rolled back. */
+  cause?: string;
+}
+
+export const isUnderWay = (phase?: UpgradePhase): boolean => phase === 'Rolling' || phase === 'RollingBack';
+export const hasFailed = (phase?: UpgradePhase): boolean => phase === 'RollingBack' || phase === 'RolledBack';
