@@ -53,10 +53,11 @@ export function awsServices(
       if (FunctionError) throw new Error(`${name} failed: ${Payload?.transformToString()}`);
     },
 
-    async launch(task, request) {
-      const Payload = JSON.stringify({ request });
+    async launch(name, event) {
+      const Payload = JSON.stringify(event);
       await clients.lambda.send(
-        new InvokeCommand({ FunctionName: locate('function', task), InvocationType: 'Event', Payload }),
+        new InvokeCommand({ FunctionName: locate('function', name), InvocationType: 'Event', Payload }),
+        { abortSignal: AbortSignal.timeout(TIMEOUTS.requestHandler.requestTimeout) },
       );
     },
 

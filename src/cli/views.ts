@@ -1,3 +1,4 @@
+import { lifecycleOf } from '../client/lifecycle.ts';
 import { ZoneTree } from '../core/zones/tree.ts';
 import type {
   DocumentStatus,
@@ -103,8 +104,21 @@ const COLUMNS: { [K in Kind]: Columns<K> } = {
     ],
   },
   NetworkService: {
-    header: ['PROJECT', 'OWNER', 'COMPONENTS'],
-    row: ({ metadata, spec }) => [metadata.project, metadata.owner, Object.keys(spec.components).length],
+    header: ['PROJECT', 'OWNER', 'PHASE', 'READY', 'ENDS', 'REASON'],
+    row(service) {
+      const { metadata, spec } = service;
+      const { phase = 'Starting', components = {}, endsAt, reason } = lifecycleOf(service) ?? {};
+      const ready = Object.values(components).filter((each) => each.phase === 'Ready' || each.phase === 'Done');
+      const of = Object.keys(spec.components).length;
+      return [
+        metadata.project,
+        metadata.owner,
+        phase,
+        `${ready.length}/${of}`,
+        endsAt && fromNow(endsAt),
+        reason?.message,
+      ];
+    },
   },
 };
 

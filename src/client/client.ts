@@ -29,6 +29,7 @@ import { Connection, type ConnectionOptions } from './connection.ts';
 import { Parts } from './delegation.ts';
 import { Hosts } from './hosts.ts';
 import { Leases } from './leases.ts';
+import { Lifecycles } from './lifecycle.ts';
 import { followLogs } from './logs.ts';
 import { Secrets } from './secrets.ts';
 import { importUsage, reportUsage } from './usage.ts';
@@ -62,6 +63,7 @@ export class Client {
   readonly hosts: Hosts;
   readonly leases: Leases;
   readonly parts: Parts;
+  readonly services: Lifecycles;
   readonly secrets: Secrets;
   readonly #connection: Connection;
 
@@ -70,6 +72,7 @@ export class Client {
     this.hosts = new Hosts(this.#connection);
     this.leases = new Leases(this.#connection);
     this.parts = new Parts(this.#connection);
+    this.services = new Lifecycles(this, this.#connection);
     this.secrets = new Secrets(this.#connection);
   }
 

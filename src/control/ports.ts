@@ -122,8 +122,8 @@ export interface Services {
   send(queue: QueueName, hint: Hint, sameAs?: string): Promise<void>;
   /** Runs a function to its end. */
   invoke(name: FunctionName, hint: Hint): Promise<void>;
-  /** Sets off a task for an operator's request, and does not wait for it. */
-  launch(task: TaskName, request: string): Promise<void>;
+  /** Sets off a function, and does not wait for it: a task for an operator's request, or `services` with a hint. */
+  launch(name: TaskName | 'services', event: { request: string } | Hint): Promise<void>;
   /** Does nothing where an execution of that name exists. */
   start(machine: MachineName, name: string, input: LeaseWatch): Promise<void>;
   keys: Keys;

@@ -58,6 +58,8 @@ export const backupRecord = z.discriminatedUnion('type', [
     offeredTo: field.userName.optional(),
     consents: z.record(field.name, consent).optional(),
     madeBy: maker.optional(),
+    /** Of a service: its record of what it made. */
+    made: z.looseObject({ made: z.array(z.looseObject({})) }).optional(),
     finalizers: finalizers.optional(),
     /** It is deleted, and waits for its finalizers. */
     deleting: z.literal(true).optional(),

@@ -8,7 +8,7 @@ import { SERVICE_API_VERSIONS, serviceSpec } from './kinds/service.ts';
 import { sliceSpec } from './kinds/slice.ts';
 import { templateSpec, variablesSpec } from './kinds/template.ts';
 import { topologySpec } from './kinds/topology.ts';
-import type { QueueName } from './manifest.ts';
+import type { Hinted } from './manifest.ts';
 import { checkSize, type DocumentProblem, listChoices, MOST_PROBLEMS, type Parsed, parseWith } from './problems.ts';
 import { isMap, mapValues } from './records.ts';
 import {
@@ -37,7 +37,7 @@ interface KindEntry {
   /** The function that accepts or refuses a change. With none, a change holds once it is stored. */
   decidedBy?: 'placement';
   /** The function that acts on a change once it holds. */
-  followedBy?: QueueName;
+  followedBy?: Hinted;
 }
 
 /** The registry of kinds, in the order in which they depend on each other. */
@@ -62,13 +62,20 @@ export const KINDS = {
   },
   Template: { spec: templateSpec, plural: 'templates', scope: 'stack', readers: 'operators', followedBy: 'templates' },
   Slice: { spec: sliceSpec, plural: 'slices', scope: 'project', readers: 'project', decidedBy: 'placement' },
-  Composition: { spec: compositionSpec, plural: 'compositions', scope: 'either', readers: 'everyone' },
+  Composition: {
+    spec: compositionSpec,
+    plural: 'compositions',
+    scope: 'either',
+    readers: 'everyone',
+    followedBy: 'services',
+  },
   NetworkService: {
     spec: serviceSpec,
     plural: 'networkservices',
     alsoUnder: SERVICE_API_VERSIONS,
     scope: 'project',
     readers: 'project',
+    followedBy: 'services',
   },
 } as const satisfies Record<string, KindEntry>;
 
@@ -78,6 +85,7 @@ const RESOURCE: KindEntry = {
   plural: 'resources',
   scope: 'project',
   readers: 'project',
+  followedBy: 'services',
 };
 
 export type Kind = keyof typeof KINDS;

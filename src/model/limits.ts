@@ -45,6 +45,8 @@ export const LIMITS = {
   templatesPerProject: 1000,
   components: 256,
   properties: 256,
+  serviceDepth: 8,
+  serviceExpansion: 10_000,
   serviceBytes: MiB,
   expressionLength: 1000,
   expansionBytes: 4 * MiB,

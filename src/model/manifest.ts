@@ -17,7 +17,10 @@ export type MachineName = (typeof MACHINES)[number];
 export const QUEUES = ['placement', 'tickets', 'templates'] as const;
 export type QueueName = (typeof QUEUES)[number];
 
-export type FunctionName = QueueName | TaskName | 'api' | 'lease';
+/** `services` takes its hints as asynchronous invocations: a queue's pollers are billed even while nothing happens. */
+export type Hinted = QueueName | 'services';
+
+export type FunctionName = Hinted | TaskName | 'api' | 'lease';
 
 export type StackKind = 'deployed' | 'embedded';
 
@@ -68,7 +71,7 @@ const SCHEDULED = {
       chunks: ['getMany', 'due', 'update', 'delete'],
       tokens: ['getMany', 'due', 'delete'],
     },
-    invokes: ['placement', 'tickets', 'templates'],
+    invokes: ['placement', 'tickets', 'templates', 'services'],
   },
 } as const;
 
@@ -96,7 +99,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
       tokens: ['get', 'query', 'put', 'update'],
     },
     hints: ['placement', 'tickets', 'templates'],
-    invokes: TASK_NAMES,
+    invokes: [...TASK_NAMES, 'services'],
     key: 'read',
   },
   placement: {
@@ -109,17 +112,19 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
       chunks: PACKING,
     },
     hints: ['placement', 'tickets', 'templates'],
+    invokes: ['services'],
   },
   tickets: {
     memoryMiB: 1024,
     timeoutSeconds: 60,
     tables: {
-      documents: ['get', 'query', 'update'],
+      documents: ['get', 'getMany', 'query', 'update'],
       ledger: ['get', 'query', 'put'],
       runners: ['put'],
       chunks: PACKING,
     },
     hints: ['tickets'],
+    invokes: ['services'],
     starts: ['lease'],
     key: 'sign',
   },
@@ -127,6 +132,12 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
     memoryMiB: 1024,
     timeoutSeconds: 60,
     tables: { documents: ['get', 'getMany', 'query', 'due', 'put', 'update'], ledger: ['get'], chunks: PACKING },
+  },
+  services: {
+    memoryMiB: 1024,
+    timeoutSeconds: 60,
+    tables: { documents: ['get', 'getMany', 'query', 'due', 'put', 'update'], ledger: ['get'], chunks: PACKING },
+    hints: ['placement', 'templates'],
   },
   ...(mapValues(TASKS, functionFor) as Record<TaskName, FunctionEntry>),
   lease: { memoryMiB: 256, timeoutSeconds: 10, tables: { documents: ['get'] }, hints: ['placement'] },

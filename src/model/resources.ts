@@ -72,6 +72,11 @@ export const finalizers = z
   .array(z.string().regex(/^[\w./-]{1,255}$/, 'must be letters, digits and _ . / -, like example.com/cleanup'))
   .max(RESOURCE_LIMITS.finalizers);
 
-/** The service that made a document: the key of its item, and its uid. */
-export const maker = z.object({ pk: z.string().max(1024), sk: z.string().max(255), uid: z.string().max(64) });
+/** The service that made a document: the key of its item, its uid, and whether it has an operator's rights. */
+export const maker = z.object({
+  pk: z.string().max(1024),
+  sk: z.string().max(255),
+  uid: z.string().max(64),
+  operator: z.literal(true).optional(),
+});
 export type Maker = z.infer<typeof maker>;

@@ -7,6 +7,7 @@ import { LocalPolicies } from './local-policies.ts';
 import { PartChecker } from './parts.ts';
 import { checkNotice, checkStart, instancesOf, promisedAt, risesFrom } from './promises.ts';
 import { SeatChecker } from './seats.ts';
+import { ServiceChecker } from './services.ts';
 
 // The judge of a simulation. It imports nothing from the product: it knows the stored formats, and sees
 // each write to the store, each process that a driver starts, and each answer that a person is given.
@@ -50,6 +51,7 @@ export class Checker {
 
   constructor(world, quotas) {
     this.policies = new LocalPolicies(world);
+    this.services = new ServiceChecker(world, this);
     Object.assign(this, {
       world,
       quotas,
@@ -80,6 +82,7 @@ export class Checker {
   // What the store is told.
 
   written(table, before, after) {
+    if (table === 'documents' && after?.kind) this.services.written(before, after);
     if (table === 'ledger' && /^\d+$/.test(after?.sk)) this.#entryWritten(after);
     else if (table === 'ledger' && after?.sk === 'checkpoint') this.#checkpointWritten(after);
     else if (table === 'ledger' && after?.sk === 'gates') this.#gatesCopied(after);
@@ -384,6 +387,7 @@ export class Checker {
     if (this.store.scan('ledger').find(({ sk }) => sk === 'cursor')?.seq !== this.head.seq)
       return 'the cursor is behind the ledger';
     const undecided = this.store.scan('documents').find(({ decided, generation }) => decided < generation);
+    if (this.services.left()) return this.services.left();
     if (undecided) return `a stored change to ${undecided.pk} ${undecided.sk} is never decided`;
     const marked = this.store.scan('documents').find(({ dueIn }) => dueIn && dueIn !== 'sweep#');
     return marked && `${marked.pk} ${marked.sk} is still due`;

@@ -1,6 +1,7 @@
 import { Api } from '../../src/control/api/api.ts';
 import { Trees } from '../../src/control/documents/items.ts';
 import { Placer } from '../../src/control/placement/placer.ts';
+import { reconcileServices } from '../../src/control/services/reconcile.ts';
 import { reconcileTemplates } from '../../src/control/templates/reconcile.ts';
 import { lookAtLease } from '../../src/control/tickets/lease.ts';
 import { projectLedger } from '../../src/control/tickets/projector.ts';
@@ -27,6 +28,7 @@ const USE_CASES = {
   placement: (services) => bound(new Placer(services), 'run'),
   tickets: (services) => (hint) => projectLedger(services, hint),
   templates: (services) => reconcileTemplates.bind(undefined, services, new Trees()),
+  services: (services) => reconcileServices.bind(undefined, services, new Trees()),
   lease: (services) => (watch) => lookAtLease(services, watch),
 };
 
@@ -170,10 +172,11 @@ export class Cloud {
         allow(rights?.invokes, name);
         return call(`invoking ${name}`, () => this.invoke(name, hint));
       },
-      launch: (name, request) => {
+      launch: (name, event) => {
         allow(rights?.invokes, name);
         return call(`launching ${name}`, () => {
-          if (!world.strikes('launch lost', weather.lose / 4)) this.fire(name, { request });
+          if (name === 'services') this.#deliver(name, event);
+          else if (!world.strikes('launch lost', weather.lose / 4)) this.fire(name, event);
         });
       },
       start: (machine, name, input) => {

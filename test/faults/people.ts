@@ -4,6 +4,7 @@ import { readCalendar, readOffers } from './brokers.ts';
 import { leaseDeeds } from './leases.ts';
 import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
+import { serviceDeeds } from './services.ts';
 import { Process } from './world.ts';
 
 export const POOL = 'lab';
@@ -398,7 +399,7 @@ export class Person {
   }
 }
 
-Object.assign(Person.prototype, leaseDeeds);
+Object.assign(Person.prototype, leaseDeeds, serviceDeeds);
 
 export const MEMBER_DEEDS = [
   'applySlice',

@@ -36,9 +36,13 @@ export async function rehearseRestore(world, weather, records) {
     await insist(() => client.restore('backup', each(records)));
     const found = [];
     for (const kind of KINDS) found.push(...(await insist(() => client.list(kind))));
-    const ofType = (type) => records.filter((record) => record.type === type);
+    // A restored service goes to work at once, so neither it nor its components stay as they were.
+    const isStill = ({ madeBy, document }) => !madeBy && document?.kind !== 'NetworkService';
+    const ofType = (type) => records.filter((record) => record.type === type && isStill(record));
     const wanted = ofType('document').map(({ uid, document }) => [uid, 1, document.spec]);
-    const restored = found.map(({ metadata, spec }) => [metadata.uid, metadata.generation, spec]);
+    const restored = found
+      .filter(({ metadata }) => !metadata.madeBy)
+      .map(({ metadata, spec }) => [metadata.uid, metadata.generation, spec]);
     world.expect(
       isDeepStrictEqual(restored, wanted),
       () => `a restore gave ${JSON.stringify(restored)} for ${JSON.stringify(wanted)}`,

@@ -21,6 +21,7 @@ import {
   sliceSpec,
   ZONES,
 } from './people.ts';
+import { deleteServices, SERVICE_DEEDS } from './services.ts';
 import { Site } from './sites.ts';
 import { Process, World } from './world.ts';
 
@@ -131,6 +132,8 @@ async function recover(scene, { operator, sites }) {
   for (const address of [...checker.seats.cordons]) await operator.client.hosts.uncordon(address).catch(() => {});
   for (const scope of [...checker.allowances.gates.keys()])
     await operator.client.changeQueue('resume', { project: scope || undefined }).catch(() => {});
+  await settle(scene, () => checker.services.loose(), looseAtSites);
+  await deleteServices(scene, operator);
   await settle(scene, loose, () => endTheEndless(scene, { operator, sites }));
 
   // If any room has leaked, a slice that needs all of it cannot run.
@@ -213,6 +216,7 @@ export async function simulate(seed, onWrite) {
       world.chance(0.5) && cast.operator.keepBusy(HOST_DEEDS, 30_000),
       world.chance(0.4) && cast.operator.keepBusy(LIMIT_DEEDS, 30_000),
       world.chance(0.4) && cast.operator.keepBusy(QUEUE_DEEDS, 20_000),
+      ...(world.chance(0.4) ? [0, 2].map((i) => cast.members[i].keepBusy(SERVICE_DEEDS, 25_000)) : []),
       world.chance(0.5) && keepAuditing(world, cast.operator.client),
       ...ZONES.map((zone) =>
         troubleZone(

@@ -45,6 +45,14 @@ async function useEveryFeature(account) {
   await clock.sleep(2 * MINUTE);
   await operator.revokeToken(id);
 
+  const components = {
+    job: { template: slice('part') },
+    values: { template: document('Variables', 'parts', { zone: 'site', variables: { C: 'c' } }) },
+    large: { template: { apiVersion: 'example.com/v1', kind: 'Note', spec: { text: noise(200_000) } } },
+  };
+  await operator.apply([document('NetworkService', 'whole', { duration: '2m', components }, 'physics')]);
+  await clock.sleep(4 * MINUTE);
+
   // With no hints, sweep must invoke every function.
   account.interference = async (call, proceed) =>
     call.action === 'sqs:SendMessage' ? failure('AccessDenied') : proceed();

@@ -9,6 +9,7 @@ import { filesOption, isRunners, projectOption, valid } from '../arguments.ts';
 import { readDocuments } from '../document-files.ts';
 import { BadInput, EXIT } from '../exit.ts';
 import { joinedTable } from '../host-views.ts';
+import { componentTables, valueTables } from '../lifecycle-views.ts';
 import { connect } from '../login.ts';
 import { note, print, wantsJson } from '../output.ts';
 import { partTable } from '../part-views.ts';
@@ -88,7 +89,9 @@ async function get(
     const items = name === undefined ? await client.list(kind, options) : [await client.get(kind, name, options)];
     if (items.length === 0) note(`There is no ${bareKind(kind)}.`);
     print(command, name === undefined ? { items } : items[0], () =>
-      options.yaml ? items.map((item) => toYaml(item)).join('\n---\n') : resourceTable(items),
+      options.yaml
+        ? items.map((item) => toYaml(item)).join('\n---\n')
+        : [resourceTable(items), ...(name === undefined ? [] : items.flatMap(componentTables))].join('\n\n'),
     );
   } else if (name === undefined) {
     const items = await client.list(kind, options);
@@ -107,7 +110,8 @@ async function get(
         ? [instanceTable(document.status), ...portTables(document.status.instances)]
         : [];
     if (document.kind === 'Slice' && document.status.parts) details.push(partTable(document.status.parts));
-    if (document.status.joined) details.push(joinedTable(document.status.joined));
+    if (document.kind === 'NetworkService') details.push(...componentTables(document), ...valueTables(document));
+    else if (document.status.joined) details.push(joinedTable(document.status.joined));
     print(command, document, () =>
       options.yaml ? toYaml(document) : [documentTable(kind, [document]), ...details].join('\n\n'),
     );

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
+import { findKind } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import { PHASES } from '../../model/ledger.ts';
+import { SERVICE_PHASES } from '../../model/lifecycle.ts';
 import { parseTime } from '../../model/quantity.ts';
 import { projectOption, requireSliceKind, valid } from '../arguments.ts';
 import { EXIT } from '../exit.ts';
@@ -9,6 +11,7 @@ import { connect } from '../login.ts';
 import { note, print } from '../output.ts';
 import { readText } from '../text-files.ts';
 import { explanationText, fromNow, phaseOf } from '../views.ts';
+import { explainService, waitForService } from './lifecycle.ts';
 
 interface Scoped {
   project?: string;
@@ -51,30 +54,34 @@ async function redeem(ticket: string, options: { host?: string }, command: Comma
   );
 }
 
-/** A command of the form `verb slice NAME`. */
+/** A command of the form `verb slice NAME`. With `onService`, it takes other kinds too. */
 export function onSlice<Options>(
   program: Command,
   verb: string,
   action: (name: string, options: Options, command: Command) => Promise<void>,
+  onService?: (kind: string, name: string, options: Options, command: Command) => Promise<void>,
 ): Command {
   return program
     .command(verb)
-    .usage('slice <name> [options]')
-    .argument('<kind>', 'slice')
+    .usage(`${onService ? '<kind>' : 'slice'} <name> [options]`)
+    .argument('<kind>', onService ? 'slice, networkservice, or the kind of a composition' : 'slice')
     .argument('<name>')
     .addOption(projectOption())
     .action((kind: string, name: string, options: Options, command: Command) => {
+      if (onService && findKind(kind) !== 'Slice') return onService(kind, name, options, command);
       requireSliceKind(kind);
       return action(name, options, command);
     });
 }
 
 export function addSliceCommands(program: Command): void {
-  onSlice(program, 'wait', wait)
-    .description('wait until a slice has reached a phase')
-    .requiredOption('--for <phase>', PHASES.join(', '))
+  onSlice(program, 'wait', wait, waitForService)
+    .description('wait until a slice or a service has reached a phase')
+    .requiredOption('--for <phase>', `${PHASES.join(', ')}; of a service, ${SERVICE_PHASES.join(', ')}`)
     .option('--timeout <time>', 'how long to wait', '30s');
-  onSlice(program, 'explain', explain).description('say why a slice waits, or why it is where it is');
+  onSlice(program, 'explain', explain, explainService).description(
+    'say why a slice or a service waits, or why it is where it is',
+  );
   onSlice(program, 'renew', renew)
     .description("move the end of a slice's lease")
     .requiredOption('--duration <time>', 'from now, such as 1h');

@@ -9,6 +9,7 @@ import {
   type Kind,
   kindEntry,
   kindOf,
+  OPERATOR_PREFIX,
   ofKind,
   parseDocuments,
   titleOf,
@@ -51,8 +52,15 @@ const vetoFor =
       : undefined;
   };
 
+/** A service acts with its owner's rights, so a manager may end an operator's service and may not change it. */
+function whyAboveCaller(principal: Principal, { kind, name, owner }: DocumentItem): Reason | undefined {
+  if (principal.role !== 'manager' || !owner?.startsWith(OPERATOR_PREFIX) || kindEntry(kind).followedBy !== 'services')
+    return undefined;
+  return { code: 'forbidden', message: `${name} belongs to ${owner}, and only an operator may change it` };
+}
+
 /** Where a kind can be either, an operator's document is the stack's unless it names a project itself. */
-function impliedProject({ principal, project }: Applicant, kind: AnyKind): string | undefined {
+export function impliedProject({ principal, project }: Applicant, kind: AnyKind): string | undefined {
   const { scope } = kindEntry(kind);
   if (scope === 'stack' || (scope === 'either' && principal.role === 'operator')) return undefined;
   return project ?? projectOf(principal);
@@ -128,7 +136,7 @@ export async function proposalsFor(call: Applicant, raws: readonly unknown[]): P
       body: bodyOfDocument(document),
       pool: references.poolOf(document),
       owner: ownedBy,
-      veto: vetoFor(call.principal, owner),
+      veto: (item) => whyAboveCaller(call.principal, item) ?? vetoFor(call.principal, owner)(item),
     };
   });
   if (call.principal.role === 'member') {

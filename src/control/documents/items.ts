@@ -57,6 +57,9 @@ export interface DocumentItem extends Key, Due, DocumentName, Agreements {
   /** It came from a backup. */
   restored?: true;
   madeBy?: Maker;
+  /** Of a service: its `ServiceRecord`, and a value that changes whenever one of its components does. */
+  made?: Packed;
+  touched?: string;
   /** Who has something to clear away. Until they are all gone, a deleted document stays readable and keeps its name. */
   finalizers?: string[];
   /** Of the last change. It goes on rising when the name is used again. */

@@ -5,7 +5,7 @@ import { canonical, groupBy } from '../../model/records.ts';
 import { isResourceKind, type Maker } from '../../model/resources.ts';
 import { ensurePool } from '../ledger/pools.ts';
 import type { Key, Services } from '../ports.ts';
-import { dueFor, inParallel, NOT_DUE, sendHint, sha256, waitBriefly } from '../storage/items.ts';
+import { dueFor, inParallel, NOT_DUE, poolFor, sendHint, sha256, waitBriefly } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
 import {
   type Agreements,
@@ -29,7 +29,8 @@ export interface Proposal extends DocumentName {
   owner?: string;
   madeBy?: Maker;
   /** The identity that it had in the stack that it is restored from. */
-  restored?: Agreements & Pick<DocumentItem, 'uid' | 'createdAt' | 'finalizers' | 'status'> & { deleting?: true };
+  restored?: Agreements &
+    Pick<DocumentItem, 'uid' | 'createdAt' | 'finalizers' | 'status' | 'made'> & { deleting?: true };
   /** Makes it a change to that generation of a live slice, or none. */
   amends?: { generation: number; agreements: Agreements };
   /** Why the caller may not change this item, if so. Asked again right before the write. */
@@ -47,6 +48,7 @@ const NO_STATUS = {
   attempt: undefined,
   deadline: undefined,
   finalizers: undefined,
+  made: undefined,
 };
 
 function resultFor({ kind, name, project }: DocumentName, outcome: Outcome, reason?: Reason): ChangeResult {
@@ -86,10 +88,11 @@ function plan(
   // A slice on its way out keeps its name until it is over.
   if (!current || item.phase === 'Ending') return body ? 'waiting' : 'unchanged';
   if (!body) return 'delete';
-  return current.digest === digest && !amends ? 'unchanged' : 'update';
+  // Applying a service whose time ran out starts it again.
+  return current.digest === digest && !amends && item.phase !== 'Ended' ? 'unchanged' : 'update';
 }
 
-const digestOf = (body: Body | undefined): string => sha256(canonical(body ?? null));
+export const digestOf = (body: Body | undefined): string => sha256(canonical(body ?? null));
 
 export async function versionOf(
   services: Services,
@@ -101,7 +104,8 @@ export async function versionOf(
   return { generation, digest, body: await pack(services, body, { table: 'documents', ...key }) };
 }
 
-async function write(
+/** Stores one change, on condition that the item is still `item`. */
+export async function write(
   services: Services,
   proposal: Proposal,
   item: DocumentItem | undefined,
@@ -137,6 +141,7 @@ async function write(
   const proposed = body ? await versionOf(services, key, generation, body, digest) : previous;
   const { decidedBy, followedBy } = kindEntry(kind);
   const next = decidedBy ?? followedBy;
+  const shard = poolFor(next, pool);
   const { deleting, ...restored } = proposal.restored ?? {};
   // The fraction keeps slices that arrive together in the order of their file.
   const identity = {
@@ -170,7 +175,7 @@ async function write(
       requests: [request, ...(item?.requests ?? [])].slice(0, REMEMBERED_REQUESTS),
       decided: decidedBy ? generation - 1 : generation,
       refusal: undefined,
-      ...(next && pool !== undefined ? dueFor(next, pool, now) : NOT_DUE),
+      ...(next && shard !== undefined ? dueFor(next, shard, now) : NOT_DUE),
     },
     { generation: item?.generation },
   );
@@ -219,10 +224,11 @@ export async function proposeInOrder(
   return proposals.map((proposal) => results.get(proposal) ?? waiting(proposal));
 }
 
-async function announce(services: Services, written: readonly Proposal[]): Promise<void> {
-  for (const [pool, proposals] of groupBy(written, (proposal) => proposal.pool)) {
-    const { decidedBy, followedBy } = kindEntry(proposals[0]?.kind ?? 'Image');
-    const queue = decidedBy ?? followedBy;
+/** Hints the function that is to act on changes of one kind. */
+export async function announce(services: Services, written: readonly Proposal[]): Promise<void> {
+  const { decidedBy, followedBy } = kindEntry(written[0]?.kind ?? 'Image');
+  const queue = decidedBy ?? followedBy;
+  for (const [pool, proposals] of groupBy(written, (proposal) => poolFor(queue, proposal.pool))) {
     const inputs = proposals.map((proposal) => ({ source: 'document' as const, ...documentKey(proposal) }));
     if (queue && pool !== undefined) await sendHint(services, queue, { pool, inputs });
   }

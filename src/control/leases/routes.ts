@@ -36,6 +36,7 @@ export async function handOverSlice(call: Call): Promise<ApiResponse> {
     if (holder) throw new Denied(409, 'delegated', `${item.name} is bound to the key of ${holder.name}`);
     if (to !== undefined && secretNamesOf(spec).length > 0)
       throw new Denied(409, 'has-secrets', `${item.name} would give its secrets to ${to}; apply it without them first`);
+    if (item.madeBy) throw new Denied(409, 'component', `${item.name} is a component of ${item.madeBy.sk}`);
     if (to === item.owner) throw badRequest(`${item.name} belongs to ${to} already`);
     return { offeredTo: to };
   });

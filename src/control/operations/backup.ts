@@ -82,6 +82,7 @@ async function documentRecord(store: Store, item: DocumentItem): Promise<BackupR
     offeredTo,
     consents,
     madeBy,
+    made: item.made && (await unpack(store, item.made)),
     finalizers,
     deleting: isFinalizing(item) || undefined,
     status: isResourceKind(kind) ? item.status && (await unpack(store, item.status)) : undefined,

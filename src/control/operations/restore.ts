@@ -20,6 +20,7 @@ import { readUpload } from '../documents/uploads.ts';
 import { ensurePool } from '../ledger/pools.ts';
 import { ask } from '../placement/commands.ts';
 import type { Key, Services } from '../ports.ts';
+import { restoredRecord, type ServiceRecord } from '../services/record.ts';
 import { IS_NEW, inParallel } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
 import { keepTally } from '../usage/tallies.ts';
@@ -55,9 +56,10 @@ async function proposalOf(services: Services, record: RecordOf<'document'>): Pro
     throw badRequest(parsed.problems.map(({ path, message }) => `${formatPath(path)}: ${message}`).join('; '));
   const kind = kindOf(parsed.value);
   const { name, project, owner } = parsed.value.metadata;
-  const status =
-    record.status &&
-    (await pack(services, record.status, { table: 'documents', ...documentKey({ kind, name, project }) }));
+  const [status, made] = await inParallel(
+    [record.status, record.made && restoredRecord(record.made as unknown as ServiceRecord, services.clock.now())],
+    async (value) => value && pack(services, value, { table: 'documents', ...documentKey({ kind, name, project }) }),
+  );
   return {
     kind,
     name,
@@ -66,7 +68,7 @@ async function proposalOf(services: Services, record: RecordOf<'document'>): Pro
     pool,
     madeBy,
     body: bodyOfDocument(parsed.value),
-    restored: { uid, createdAt, offeredTo, consents, finalizers, status, deleting },
+    restored: { uid, createdAt, offeredTo, consents, finalizers, status, made, deleting },
     veto: () => undefined,
   };
 }

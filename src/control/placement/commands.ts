@@ -32,18 +32,30 @@ export async function answerCommand(services: Services, key: Key, value: unknown
   await services.store.update<CommandItem>('documents', key, changes, { pk: key.pk, answer: undefined });
 }
 
-/** Stores a command once, and waits briefly. Nothing, where there is no answer yet. */
-export async function ask<T>(
-  { services, requestId }: OpenCall,
+/** Stores a command once for each `requestId`, and returns where its answer will be. */
+export async function submit(
+  services: Services,
+  requestId: string,
   pool: string,
   command: Command | Question,
-): Promise<T | undefined> {
+): Promise<Key> {
   const { store, clock } = services;
   const key = { pk: `command#${sha256(requestId + JSON.stringify(command))}`, sk: pool };
   const item = { ...key, command: await pack(services, command, { table: 'documents', ...key }) };
   if (await store.put<CommandItem>('documents', { ...item, ...dueFor('placement', pool, clock.now()) }, IS_NEW)) {
     await sendHint(services, 'placement', { pool, inputs: [{ source: 'command', ...key }] });
   }
+  return key;
+}
+
+/** Submits a command, and waits briefly. Nothing, where there is no answer yet. */
+export async function ask<T>(
+  { services, requestId }: OpenCall,
+  pool: string,
+  command: Command | Question,
+): Promise<T | undefined> {
+  const { store } = services;
+  const key = await submit(services, requestId, pool, command);
   const stored = await waitBriefly(
     services,
     () => store.get<CommandItem>('documents', key),

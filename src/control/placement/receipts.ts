@@ -1,11 +1,12 @@
 import { nextLookAt, silentAfterMs } from '../../core/scheduler/sites/runners.ts';
 import { findKind, kindEntry } from '../../model/documents.ts';
 import type { Change, Receipt } from '../../model/ledger.ts';
-import { type DocumentItem, documentKey } from '../documents/items.ts';
+import { type DocumentItem, documentKey, partitionFor } from '../documents/items.ts';
 import { writeCopy } from '../ledger/copies.ts';
 import type { Replica } from '../ledger/replica.ts';
 import type { Services } from '../ports.ts';
 import { hasNews, type RunnerItem, runnerKey } from '../runners/items.ts';
+import { tellMakersOf } from '../services/marks.ts';
 import { dueFor, inParallel, keyOf, NOT_DUE, sendHint } from '../storage/items.ts';
 import { answerCommand } from './commands.ts';
 
@@ -48,6 +49,8 @@ export async function deliverReceipts(services: Services, replica: Replica): Pro
     if (source === 'document') await decideDocument(services, replica.pool.name, receipt);
     if (source === 'command') await answerCommand(services, keyOf(receipt), { refusal, endsAt, adopted });
   });
+  const slices = receipts.filter(({ source, pk }) => source === 'document' && pk.startsWith(partitionFor('Slice', '')));
+  await tellMakersOf(services, slices.map(keyOf));
   replica.settled = seq;
 }
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import pMap from 'p-map';
-import type { FunctionName, Hint, QueueName, TableName } from '../../model/manifest.ts';
+import type { FunctionName, Hint, Hinted, TableName } from '../../model/manifest.ts';
 import type { Due, Key, Services, Store } from '../ports.ts';
 
 export const keyOf = ({ pk, sk }: Key): Key => ({ pk, sk });
@@ -21,7 +21,13 @@ export const dueFor = (name: FunctionName, pool: string, at: number): Due => ({
 });
 export const NOT_DUE: Due = { dueIn: undefined, dueAt: undefined };
 
-export const EXPIRY_SHARD = dueShard('sweep', '');
+/** In place of a pool, for the work of `sweep` and `services`, which is no one pool's. */
+export const STACK_WIDE = '';
+
+export const poolFor = (name: Hinted | undefined, pool: string | undefined): string | undefined =>
+  name === 'services' ? STACK_WIDE : pool;
+
+export const EXPIRY_SHARD = dueShard('sweep', STACK_WIDE);
 
 /** Marks an item for `sweep` to delete. */
 export const expiring = (at: number): Due => ({ dueIn: EXPIRY_SHARD, dueAt: at });
@@ -42,8 +48,13 @@ export const inParallel = <T, U>(items: Iterable<T>, call: (item: T, index: numb
   pMap(items, call, { concurrency: 16 });
 
 /** A hint that cannot be sent costs only time: the item is marked, and `sweep` will find it. */
-export async function sendHint({ send, log }: Services, queue: QueueName, hint: Hint, sameAs?: string): Promise<void> {
-  await send(queue, hint, sameAs).catch((error: unknown) =>
+export async function sendHint(
+  { send, launch, log }: Services,
+  queue: Hinted,
+  hint: Hint,
+  sameAs?: string,
+): Promise<void> {
+  await (queue === 'services' ? launch(queue, hint) : send(queue, hint, sameAs)).catch((error: unknown) =>
     log.warn('a hint was not sent', { queue, pool: hint.pool, error }),
   );
 }

@@ -1,5 +1,5 @@
 import { policyOf } from '../../model/kinds/policy.ts';
-import { type QueueName, TABLES, type TableName } from '../../model/manifest.ts';
+import { type Hinted, type QueueName, TABLES, type TableName } from '../../model/manifest.ts';
 import { MINUTE } from '../../model/quantity.ts';
 import { readSpec } from '../documents/items.ts';
 import { compact } from '../ledger/compaction.ts';
@@ -7,7 +7,8 @@ import { readCursor } from '../ledger/cursor.ts';
 import { type EntryItem, entryKey } from '../ledger/entries.ts';
 import { forEachPool, type Pool } from '../ledger/pools.ts';
 import type { Due, Key, Services } from '../ports.ts';
-import { dueItems, dueShard, EXPIRY_SHARD, inParallel, keyOf } from '../storage/items.ts';
+import { SERVICES_SHARD } from '../services/marks.ts';
+import { dueItems, dueShard, EXPIRY_SHARD, inParallel, keyOf, STACK_WIDE } from '../storage/items.ts';
 import { type ChunkHead, collect } from '../storage/packed.ts';
 import { noteTidied, TIDY_EVERY_MS } from './tidied.ts';
 
@@ -23,7 +24,24 @@ export class Sweeper {
   /** A run that an operator `asked` for tidies, however lately that was done. */
   async run(asked: boolean): Promise<void> {
     if (asked) this.#tidiedAt = Number.NEGATIVE_INFINITY;
-    await forEachPool(this.services, (pool) => this.#wake(pool)).finally(() => this.#tidyIfDue());
+    await forEachPool(this.services, (pool) => this.#wake(pool))
+      .finally(() => this.#wakeServices())
+      .finally(() => this.#tidyIfDue());
+  }
+
+  /** This is also how a service is woken to retry, renew or end, so it does not wait for the work to stall. */
+  async #wakeServices(): Promise<void> {
+    const { store, clock } = this.services;
+    if ((await store.due('documents', SERVICES_SHARD, clock.now(), 1)).length > 0)
+      await this.#run('services', STACK_WIDE);
+  }
+
+  /** One function that fails must not keep the others from their work. */
+  #run(name: Hinted, pool: string): Promise<void> {
+    const { invoke, log } = this.services;
+    return invoke(name, { pool }).catch((error: unknown) =>
+      log.error('a stalled function failed', { function: name, pool, error }),
+    );
   }
 
   async #tidyIfDue(): Promise<void> {
@@ -42,15 +60,11 @@ export class Sweeper {
 
   /** Invokes the functions directly: a batch that keeps failing blocks its pool's group in the queue. */
   async #wake(pool: Pool): Promise<void> {
-    const { store, clock, tuning, invoke, log } = this.services;
+    const { store, clock, tuning } = this.services;
     const stalledSince = clock.now() - tuning.stalledAfterMs;
     const isDue = async (table: TableName, name: QueueName, until: number): Promise<boolean> =>
       (await store.due(table, dueShard(name, pool.name), until, 1)).length > 0;
-    // One function that fails must not keep the others from their work.
-    const run = (name: QueueName): Promise<void> =>
-      invoke(name, { pool: pool.name }).catch((error: unknown) =>
-        log.error('a stalled function failed', { function: name, pool: pool.name, error }),
-      );
+    const run = (name: QueueName): Promise<void> => this.#run(name, pool.name);
 
     const [cursor, ...marks] = await Promise.all([
       readCursor(store, pool),

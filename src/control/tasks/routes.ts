@@ -65,7 +65,7 @@ export async function runTaskNow(call: Call): Promise<ApiResponse> {
   const key = runKey(name, requestId);
   const read = async (): Promise<Partial<RunItem>> => (await store.get<RunItem>('runners', key)) ?? {};
   await store.put<RunItem>('runners', { ...key, ...expiring(clock.now() + DAY) }, IS_NEW);
-  if ((await read()).startedAt === undefined) await services.launch(name, requestId);
+  if ((await read()).startedAt === undefined) await services.launch(name, { request: requestId });
 
   const { startedAt: at, outcome } = await waitBriefly(services, read, (item) => item.outcome !== undefined);
   const tookMs = FUNCTIONS[name].timeoutSeconds * SECOND;

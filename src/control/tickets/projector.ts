@@ -16,6 +16,7 @@ import { getPool, type Pool } from '../ledger/pools.ts';
 import type { Services } from '../ports.ts';
 import { projectAccount } from '../priority/rankings.ts';
 import { postOrder } from '../runners/items.ts';
+import { tellMakersOf } from '../services/marks.ts';
 import { inParallel, sendHint } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
 import { projectReadings } from '../usage/tallies.ts';
@@ -111,6 +112,10 @@ async function projectBatch(services: Services, pool: Pool, entries: readonly Co
     entries.flatMap(({ changes }) => changes),
   );
   await inParallel(news.values(), (each) => writeStatus(services, pool, each));
+  await tellMakersOf(
+    services,
+    [...news.values()].map(({ slice: { name, project } }) => documentKey({ kind: 'Slice', name, project })),
+  );
   await projectReadings(services, pool, entries);
   await inParallel(accounts.values(), ({ account, seq }) => projectAccount(services.store, pool, account, seq));
 }

@@ -1,0 +1,147 @@
+import { isDeepStrictEqual } from 'node:util';
+
+// Network services: what people do with them, and how that is judged.
+
+const component = (apiVersion, kind, spec, metadata) => ({ template: { apiVersion, kind, metadata, spec } });
+
+export const sliceComponent = (TAG, { name, duration, cpu = 1, ...group } = {}) =>
+  component(
+    'fairslice/v1',
+    'Slice',
+    {
+      duration,
+      groups: { [`cpu${cpu}`]: { count: 1, image: 'job', parameters: { TAG }, resources: { cpu }, ...group } },
+    },
+    name && { name },
+  );
+
+export const noteComponent = (spec, kind = 'Note') => component('test.example.com/v1', kind, spec);
+
+export const serviceComponent = (spec) => component('fairslice/v1', 'NetworkService', spec);
+
+export const service = (name, spec, metadata) => ({
+  apiVersion: 'fairslice/v1',
+  kind: 'NetworkService',
+  metadata: { name, ...metadata },
+  spec,
+});
+
+/** It differs for each slice that is made, and for each instance that is replaced. */
+export const idOf = (name) => `[% ${name}.status.instances[0].id %]`;
+
+/** A slice, and some of what can depend on it. Its name is sometimes one that a member's own slice has. */
+function anySpec(world) {
+  const optional = {
+    top: sliceComponent(idOf('base')),
+    [world.pick(['note', 'memo'])]: noteComponent({ of: idOf('base') }),
+    inner: serviceComponent({
+      properties: { given: idOf('base') },
+      components: { note: noteComponent({ of: '[% given %]' }) },
+    }),
+  };
+  const base = sliceComponent(world.randomId(), { name: world.pick([undefined, undefined, undefined, 'c']) });
+  return {
+    duration: world.pick([undefined, undefined, '40s']),
+    components: { base, ...Object.fromEntries(Object.entries(optional).filter(() => world.chance(0.6))) },
+  };
+}
+
+/** Methods of a `Person`. */
+export const serviceDeeds = {
+  async applyService() {
+    const [name, spec] = [this.world.pick(['s', 't']), anySpec(this.world)];
+    const [{ outcome }] = await this.client.apply([service(name, spec)]);
+    return `${name} ${Object.keys(spec.components)} ${outcome}`;
+  },
+
+  async deleteService() {
+    const name = this.world.pick(['s', 't']);
+    return `${name} ${(await this.client.delete('NetworkService', name)).outcome}`;
+  },
+
+  async deleteComponent() {
+    const name = `${this.world.pick(['s', 't'])}-base`;
+    return `${name} ${(await this.client.delete('Slice', name)).outcome}`;
+  },
+};
+
+export const SERVICE_DEEDS = ['applyService', 'applyService', 'applyService', 'deleteService', 'deleteComponent'];
+
+const isOver = ({ phase, action, refusal }) =>
+  ['Ended', 'Failed', 'Rejected'].includes(phase) || (action === 'create' && refusal !== undefined);
+const isThere = (item) =>
+  item.kind === 'Slice' ? !isOver(item) : item.action !== 'delete' || item.finalizers?.length > 0;
+const titleOf = ({ kind, project, name }) => `${kind} ${project}/${name}`;
+
+export class ServiceChecker {
+  constructor(world, checker) {
+    Object.assign(this, { world, checker });
+  }
+
+  #madeBy({ uid }) {
+    return this.checker.store.scan('documents').filter((item) => item.madeBy?.uid === uid && isThere(item));
+  }
+
+  #recordOf({ pk, sk, uid }) {
+    const maker = this.checker.store.get('documents', { pk, sk });
+    return maker?.uid === uid && maker.made ? this.checker.read(maker.made).made : [];
+  }
+
+  written(before, after) {
+    const expect = (holds, fault) => this.world.expect(holds, () => `${titleOf(after)} ${fault}`);
+    if (before?.finalizers?.includes('fairslice/services') && !after.finalizers?.includes('fairslice/services')) {
+      this.world.count('service ended');
+      expect(this.#madeBy(before).length === 0, 'is let go before all that it made');
+    }
+    if (!this.checker.store.writer?.startsWith('services#') || after.generation === before?.generation) return;
+    this.world.note(this.checker.store.writer, `${after.action} ${titleOf(after)}`);
+    const isNew = after.action === 'create';
+    expect(after.madeBy && (isNew ? !before || !isThere(before) : before.madeBy), 'is not the one that a service made');
+    const record = this.#recordOf(after.madeBy ?? {});
+    const entryOf = (item) => record.find(({ target }) => titleOf(target) === titleOf(item));
+    expect(entryOf(after), 'is written before it is on record');
+    if (isNew && before?.madeBy?.uid === after.madeBy?.uid) this.world.count('component made again');
+  }
+
+  /** The first value that has not reached a component of a Running service. */
+  #stale(item) {
+    const made = this.#madeBy(item);
+    const specOf = ({ proposed }) => this.checker.read(proposed.body).spec;
+    const wanted = Object.keys(specOf(item).components);
+    const { components } = this.checker.read(item.status).lifecycle;
+    const extra = made.find(({ name }) => !wanted.some((each) => components[each]?.name === name));
+    if (extra) return `${titleOf(extra)} is no component's`;
+    const base = made.find(({ name }) => name === components.base?.name);
+    const value = specOf(item).properties?.given ?? (base?.status && this.checker.read(base.status).instances[0]?.id);
+    if (value === undefined || base?.phase === 'Ticketed') return undefined;
+    const given = ({ of, properties, groups }) => of ?? properties?.given ?? groups.cpu1.parameters.TAG;
+    const stale = made.find((each) => each !== base && !isDeepStrictEqual(given(specOf(each)), value));
+    return stale && `${titleOf(stale)} does not have ${value}`;
+  }
+
+  /** What a service that is Running has left undone, if anything. */
+  loose() {
+    for (const item of this.checker.store.scan('documents')) {
+      if (item.kind !== 'NetworkService' || item.action === 'delete') continue;
+      const { lifecycle } = item.status ? this.checker.read(item.status) : {};
+      if (lifecycle?.generation !== item.generation) return `${titleOf(item)} is not looked at`;
+      const stale = lifecycle.phase === 'Running' && this.#stale(item);
+      if (stale) return stale;
+    }
+    return undefined;
+  }
+
+  left() {
+    const item = this.checker.store
+      .scan('documents')
+      .find((each) => (each.madeBy || each.kind === 'NetworkService') && isThere(each));
+    return item && `${titleOf(item)} is left behind`;
+  }
+}
+
+/** After the storm, an operator deletes every service, since one would go on for as long as it is renewed. */
+export async function deleteServices({ store }, { client }) {
+  for (const { kind, name, project, action, madeBy } of store.scan('documents')) {
+    if (kind === 'NetworkService' && action !== 'delete' && !madeBy) await client.delete(kind, name, { project });
+  }
+}
