@@ -14,7 +14,7 @@ const HEAD_BYTES = 32;
 /** Shorter lines of a secret that has several, such as `},`, say nothing and are everywhere. */
 const SHORTEST_LINE = 6;
 /** Past so many digests in one text, whatever passes the quick test is masked to the end of its line. */
-const MOST_DIGESTS = 100_000;
+const MOST_DIGESTS = 20_000;
 const STARS = Buffer.from('***');
 
 interface Print {
