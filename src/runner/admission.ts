@@ -181,7 +181,7 @@ function termsIn({
   graceSeconds,
 }: TicketSet): { serial: number; terms: Terms }[] {
   const times = { endsAt: Math.round(exp * SECOND), graceMs: graceSeconds * SECOND };
-  return tickets.flatMap(({ host, driver, capacity, instances }) =>
+  return tickets.flatMap(({ host, ip, driver, capacity, instances }) =>
     instances.map(({ serial, ...seat }) => ({
       serial,
       terms: {
@@ -189,6 +189,7 @@ function termsIn({
         slice,
         ...seat,
         host,
+        ip,
         driver,
         ...must(own(groups, seat.group), `group ${seat.group}`),
         ...times,

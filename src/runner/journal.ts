@@ -52,6 +52,8 @@ export interface Lease extends Published {
     endsAt?: number;
     /** When its outputs last changed. */
     outputsAt?: number;
+    /** It is being stopped because its probe failed. */
+    unwell?: true;
   };
   recalled?: true;
   /** Runs in a row that exited soon after they started. */

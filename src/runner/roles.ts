@@ -41,7 +41,7 @@ export class Roles {
   /** Returns the lease with the candidacy to report, only once the instance has been told: that report can free its role. */
   async review(driver: Driver, run: Run, lease: Lease, terms: Terms): Promise<Lease> {
     const { instance } = run;
-    const isUp = run.started && lease.run.killAt === undefined && !lease.end;
+    const isUp = run.started && lease.run.killAt === undefined && !lease.end && lease.ready !== false;
     if (isUp) this.#renew(run, (terms.failoverMs ?? 0) * VOUCHED_PART);
     else this.#candidacies.delete(instance);
     const candidacy = this.#candidacies.get(instance);

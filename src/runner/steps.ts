@@ -1,9 +1,9 @@
-import type { Observation } from '../drivers/driver.ts';
 import { type Published, publishedOf, UNPUBLISHED } from '../model/published.ts';
 import { SECOND } from '../model/quantity.ts';
 import { canonical } from '../model/records.ts';
 import type { Launch } from '../model/tickets.ts';
 import type { Lease, Terms } from './journal.ts';
+import type { Probed } from './probes.ts';
 
 /** What to record about a lease, and then what to ask of its driver. */
 export interface Step {
@@ -16,7 +16,8 @@ const LONGEST_BACKOFF_MS = 30 * SECOND;
 const OUTPUTS_EVERY_MS = 5 * SECOND;
 const KILLED = 128 + 9;
 
-const runsAs = (launch: Launch | undefined): string => canonical({ ...launch, restart: undefined, sshKeys: undefined });
+const runsAs = (launch: Launch | undefined): string =>
+  canonical({ ...launch, restart: undefined, sshKeys: undefined, probe: undefined });
 const isOutdated = ({ run }: Lease, terms: Terms): boolean =>
   run.launch !== terms.launch && runsAs(run.launch) !== runsAs(terms.launch);
 const mustEnd = (lease: Lease, terms: Terms, now: number): boolean =>
@@ -71,7 +72,7 @@ function whileStarting(lease: Lease, terms: Terms, now: number): Step {
 /** Each change is a ledger entry, so one that the instance alone decides on waits its turn. */
 function publish(lease: Lease, seen: Published, now: number): Lease {
   const { outputs = lease.outputs, warning } = seen;
-  const isDue = now >= (lease.run.outputsAt ?? Number.NEGATIVE_INFINITY) + OUTPUTS_EVERY_MS;
+  const isDue = !lease.run.unwell && now >= (lease.run.outputsAt ?? Number.NEGATIVE_INFINITY) + OUTPUTS_EVERY_MS;
   const written = isDue && canonical([outputs, warning]) !== canonical([lease.outputs, lease.warning]);
   const next = {
     ...publishedOf(seen),
@@ -81,13 +82,15 @@ function publish(lease: Lease, seen: Published, now: number): Lease {
   return { ...lease, ...next, run: written ? { ...lease.run, outputsAt: now } : lease.run };
 }
 
-function whileRunning(known: Lease, terms: Terms, seen: Published, now: number): Step {
+function whileRunning(known: Lease, terms: Terms, seen: Published & Pick<Probed, 'dead'>, now: number): Step {
   const lease = publish(noteStart(known, now), seen, now);
   const { killAt, endsAt } = lease.run;
   if (killAt !== undefined) return { lease, action: now >= killAt ? 'kill' : 'stop' };
-  if (mustEnd(lease, terms, now) || isOutdated(lease, terms)) {
-    return { lease: { ...lease, run: { ...lease.run, killAt: now + terms.graceMs } }, action: 'stop' };
-  }
+  const stopping = { ...lease.run, killAt: now + terms.graceMs };
+  if (mustEnd(lease, terms, now) || isOutdated(lease, terms))
+    return { lease: { ...lease, run: stopping }, action: 'stop' };
+  if (seen.dead)
+    return { lease: { ...lease, warning: seen.warning, run: { ...stopping, unwell: true } }, action: 'stop' };
   return { lease, action: endsAt === terms.endsAt ? undefined : 'extend' };
 }
 
@@ -97,17 +100,21 @@ function nextRun(lease: Lease, terms: Terms, notBefore: number): Lease {
 
 function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: number }, now: number): Step {
   const at = Math.min(now, exit.at ?? now);
-  const { killAt } = known.run;
+  const { killAt, unwell } = known.run;
   const wasKilled =
     killAt !== undefined && now >= killAt && known.run.launch !== undefined && terms.driver !== 'simulated';
-  const lease = { ...noteStart(known, at), exitCode: exit.exitCode ?? (wasKilled ? KILLED : undefined) };
+  const exitCode = exit.exitCode ?? (wasKilled ? KILLED : undefined);
+  // One that failed its probe has failed, however politely it went.
+  const lease = { ...noteStart(known, at), exitCode: unwell ? exitCode || undefined : exitCode };
   // With no runner there, it may have been the driver that ended it on time.
-  const exited = killAt === undefined && at < terms.endsAt;
+  const exited = (killAt === undefined || unwell === true) && at < terms.endsAt;
   const restart = terms.launch?.restart ?? 'never';
   const again =
     !exited || isOutdated(lease, terms) || restart === 'always' || (restart === 'on-failure' && lease.exitCode !== 0);
   if (!again || mustEnd(lease, terms, now))
-    return { lease: { ...lease, ...UNPUBLISHED, end: { at, exited: exited && !again } } };
+    return {
+      lease: { ...lease, ...UNPUBLISHED, warning: unwell && lease.warning, end: { at, exited: exited && !again } },
+    };
   if (!exited) return { lease: nextRun(lease, terms, now) };
 
   const quickExits = at - (lease.run.startedAt ?? at) < STEADY_MS ? (lease.quickExits ?? 0) + 1 : 0;
@@ -115,7 +122,7 @@ function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: n
 }
 
 /** Compares a lease with what its driver sees, and says what comes next. It returns the same record where nothing changes. */
-export function nextStep(lease: Lease, terms: Terms, seen: Observation, now: number): Step {
+export function nextStep(lease: Lease, terms: Terms, seen: Probed, now: number): Step {
   if (seen.state === 'running') return whileRunning(lease, terms, seen, now);
   if (seen.state === 'exited') return afterExit(lease, terms, seen, now);
   if (seen.state === 'starting') return whileStarting(lease, terms, now);

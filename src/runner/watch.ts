@@ -9,6 +9,7 @@ import { type Active, heldBack, isActive } from './capacity.ts';
 import { straysOf } from './holdings.ts';
 import { idOf, type Lease, type Terms } from './journal.ts';
 import type { LeaseKeeper } from './leases.ts';
+import { knock, Probes } from './probes.ts';
 import { callEveryMs } from './roles.ts';
 import { deadlinesOf, nextStep, refused, type Step } from './steps.ts';
 
@@ -39,6 +40,7 @@ const HASTE = 5;
  */
 export class Watch {
   readonly #alarm: Alarm;
+  readonly #probes: Probes;
   /** Slow starts must not use up the turns of stops. */
   readonly #turns = { starts: pLimit(CALLS_AT_ONCE), others: pLimit(CALLS_AT_ONCE) };
   /** A lease in either of these is left alone, so what is seen of it is never older than what was done to it. */
@@ -53,6 +55,7 @@ export class Watch {
     private readonly options: WatchOptions,
   ) {
     this.#alarm = new Alarm(options.clock);
+    this.#probes = new Probes({ now: () => options.clock.now(), knock });
   }
 
   wake(): void {
@@ -129,7 +132,7 @@ export class Watch {
         seen.state === 'exited' && seen.at !== undefined
           ? { ...seen, at: Math.round(seen.at + keeper.identity.offsetMs) }
           : seen;
-      const step = nextStep(before, before.terms, onOurClock, now);
+      const step = nextStep(before, before.terms, this.#probes.review(before, onOurClock), now);
       return step.action === 'start' && held.has(before) ? [] : { ...step, before };
     });
   }
