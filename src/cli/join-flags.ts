@@ -6,11 +6,12 @@ import { LIMITS } from '../model/limits.ts';
 import { type Amounts, formatAmount, isSize, parseAmounts, type Quantity } from '../model/quantity.ts';
 import { mapValues } from '../model/records.ts';
 import { pairsIn, resourcesIn, valid } from './arguments.ts';
+import { type ContainerFlags, gpusFrom } from './container-flags.ts';
 import { BadInput } from './exit.ts';
 import type { Login } from './login.ts';
 import { quoted } from './output.ts';
 
-export interface JoinFlags {
+export interface JoinFlags extends ContainerFlags {
   name?: string;
   labels?: string;
   driver?: field.DriverName;
@@ -22,7 +23,11 @@ export function addJoinFlags(command: Command): void {
   const options = [
     new Option('--name <name>', "the host's; by default this machine's, up to the first dot"),
     new Option('--labels <list>', 'such as model=A100,room=12'),
-    new Option('--driver <driver>', 'process by default').choices(['process', 'simulated']),
+    new Option('--driver <driver>', 'container with --engine, or else process').choices([
+      'container',
+      'process',
+      'simulated',
+    ]),
     new Option('--resources <list>', 'in place of what is measured, or besides it, such as cpu=8,fpga=1'),
     new Option('--reserve <list>', 'what is not offered, such as cpu=2,memory=4Gi'),
   ];
@@ -45,7 +50,14 @@ function quantityOf(amount: number, resource: string): Quantity {
 export function machineFrom(flags: JoinFlags, measured: Amounts): Machine {
   const amountsIn = (flag: 'resources' | 'reserve'): Amounts =>
     flags[flag] === undefined ? {} : parseAmounts(resourcesIn(flags[flag], `--${flag}`));
-  const offered = { ...measured, ...amountsIn('resources') };
+  if (flags.driver === 'container' && flags.engine === undefined)
+    throw new BadInput('--driver container needs --engine');
+  const gpus = gpusFrom(flags);
+  const offered: Record<string, number> = {
+    ...measured,
+    ...(gpus && { gpu: 1000 * gpus.length }),
+    ...amountsIn('resources'),
+  };
   for (const [resource, kept] of Object.entries(amountsIn('reserve'))) {
     const has = offered[resource] ?? 0;
     if (kept > has)
@@ -56,7 +68,7 @@ export function machineFrom(flags: JoinFlags, measured: Amounts): Machine {
   return {
     name: hostNameFrom(flags),
     hostname: hostname(),
-    driver: flags.driver ?? 'process',
+    driver: flags.driver ?? (flags.engine === undefined ? 'process' : 'container'),
     resources: mapValues(offered, quantityOf),
     labels: valid(field.labels.optional(), labels, '--labels'),
   };

@@ -21,6 +21,8 @@ export interface Run {
   address?: string;
   /** What its ticket gives it. */
   amounts: Amounts;
+  /** The ids of its own GPUs. Absent where the runner hands none out. */
+  gpus?: readonly string[];
   launch: Launch | undefined;
   /** Values by variable, at `start` only. They go to the instance's environment, and nowhere else. */
   secrets?: Record<string, string>;
@@ -43,8 +45,8 @@ export type Observation =
   /** The backend took the start, and then found no room for it. A forced stop follows. */
   | { state: 'refused'; message: string }
   | ({ state: 'running' } & Published)
-  /** With no `exitCode`, it was killed in a way that left none. */
-  | { state: 'exited'; exitCode?: number; at?: number };
+  /** With no `exitCode`, it was killed in a way that left none. A `warning` says what the code does not. */
+  | { state: 'exited'; exitCode?: number; at?: number; warning?: string };
 
 /** A run that a driver finds alive, whether or not the journal has it. */
 export interface Survivor {

@@ -83,7 +83,7 @@ export const containerRules = z.strictObject({
 /** A container resolved for one owner and project. */
 export const containerLaunch = z.object({
   ...containerEntry.shape,
-  user: z.object({ uid: z.number(), gid: z.number(), groups: z.array(z.number()) }),
+  user: z.object({ name: z.string(), uid: z.number(), gid: z.number(), groups: z.array(z.number()) }),
   /** With `per`, the folder is the owner's or the project's own, and is made when it is first needed. */
   mounts: z.array(z.object({ path: z.string(), at: z.string(), readOnly: z.boolean(), per: per.optional() })),
   processes: z.number(),

@@ -17,7 +17,7 @@ export interface ImageReference {
   version: string;
 }
 
-const isHost = (part: string): boolean => /[.:A-Z]/.test(part) || part === 'localhost';
+const isHost = (part: string): boolean => /[.:]/.test(part) || part === 'localhost';
 
 /** The registry, and then the parts of the path. */
 function partsOf([host = '', ...path]: string[]): string[] | undefined {

@@ -1,12 +1,11 @@
-import { execFile } from 'node:child_process';
 import { statfs } from 'node:fs/promises';
 import { availableParallelism, cpus, freemem, totalmem } from 'node:os';
-import { promisify } from 'node:util';
 import { addTo } from '../core/amounts.ts';
 import { type Amounts, SECOND } from '../model/quantity.ts';
 import { mapValues, sum } from '../model/records.ts';
 import type { Vectors } from '../model/runners.ts';
 import type { Active } from './capacity.ts';
+import { queryGpus } from './devices.ts';
 
 export type Measurement = Pick<Vectors, 'maximum' | 'load'>;
 export type Aged = Omit<Vectors, 'free'>;
@@ -16,15 +15,9 @@ const MiB = 2 ** 20;
 
 const wholeMiB = (bytes: number): number => Math.floor(bytes / MiB) * MiB;
 
-/** How busy each GPU is, from 0 to 1. None, where nvidia-smi is absent or fails. */
-async function readGpus(): Promise<number[]> {
-  const query = ['--query-gpu=utilization.gpu', '--format=csv,noheader,nounits'];
-  const { stdout } = await promisify(execFile)('nvidia-smi', query, { timeout: 10 * SECOND }).catch(() => ({
-    stdout: '',
-  }));
-  // A card that is split into instances says [N/A].
-  return stdout.split('\n').flatMap((line) => (line.trim() === '' ? [] : [(Number(line) || 0) / 100]));
-}
+/** How busy each GPU is, from 0 to 1. A card that is split into instances says [N/A]. */
+const readGpus = async (): Promise<number[]> =>
+  (await queryGpus('utilization.gpu')).map((percent) => (Number(percent) || 0) / 100);
 
 function cpuTimes(): { busy: number; all: number } {
   const times = cpus().map((cpu) => cpu.times);

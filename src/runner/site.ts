@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Client } from '../client/client.ts';
 import { verifierFor } from '../core/tickets/jws.ts';
+import type { ContainerOptions } from '../drivers/container/container.ts';
 import type { Driver } from '../drivers/driver.ts';
 import { ProcessDriver } from '../drivers/process.ts';
 import { SimulatedDriver } from '../drivers/simulated.ts';
@@ -27,6 +28,8 @@ export interface MachineOptions {
   address?: string;
   /** Only where shells are served. */
   doors?: Doors;
+  /** Only with an engine. */
+  containers?: ContainerOptions;
 }
 
 /** A runner on this machine, with its journal, its instances' logs and its hosts' files in `folder`. */
@@ -46,12 +49,19 @@ export async function openSite(
     const guarded = withSecrets(driver, masks, (request) => client.secrets.values(runner.id, request));
     return doors?.around(guarded, (pass) => client.checkPass(runner.id, pass)) ?? guarded;
   };
+  const container =
+    options.containers &&
+    new (await import('../drivers/container/container.ts')).ContainerDriver(
+      join(folder, 'containers'),
+      options.containers,
+    );
   const runner: Runner = await Runner.open({
     ...options,
     journal,
     drivers: {
       simulated: new SimulatedDriver(),
       process: forMembers('process', new ProcessDriver(join(folder, 'instances'))),
+      ...(container && { container: forMembers('container', container) }),
     },
     machine: hostname(),
     measure: () => monitor.take(),
@@ -60,5 +70,12 @@ export async function openSite(
     verifierFor,
     writeFiles: (files) => writeHostFiles(join(folder, 'files'), files),
   });
-  return { runner, serve: () => runner.serve().finally(() => journal.close()) };
+  return {
+    runner,
+    serve: () =>
+      runner.serve().finally(() => {
+        container?.close();
+        return journal.close();
+      }),
+  };
 }

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/../.."
 
 DEBIAN_FRONTEND=noninteractive apt-get update -qq
 DEBIAN_FRONTEND=noninteractive apt-get install --yes -qq --no-install-recommends \
-  podman runc busybox-static catatonit netavark aardvark-dns iptables iproute2 openssh-client \
+  podman runc slirp4netns busybox-static catatonit netavark aardvark-dns iptables iproute2 openssh-client \
   sip-tester ovn-central ovn-host openvswitch-switch openssl >/dev/null
 
 [ -x .tools/kubernetes/bin/kube-apiserver ] ||

@@ -12,6 +12,7 @@ import * as field from '../../model/fields.ts';
 import type { Amounts } from '../../model/quantity.ts';
 import { messageOf } from '../../model/records.ts';
 import { valid } from '../arguments.ts';
+import { addContainerFlags, type ContainerFlags, devicesFrom } from '../container-flags.ts';
 import { BadInput, EXIT } from '../exit.ts';
 import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join-flags.ts';
 import { clientFor, currentLogin, type Login, loginPath, savedLogin, saveLogin, statePath } from '../login.ts';
@@ -21,7 +22,7 @@ import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
 import { readText } from '../text-files.ts';
 import { addWayInFlags, type WayInFlags, wayInFrom } from '../way-in-flags.ts';
 
-interface UpOptions extends OidcFlags, WayInFlags {
+interface UpOptions extends ContainerFlags, OidcFlags, WayInFlags {
   data: string;
   port: string;
   host: string;
@@ -111,6 +112,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   const listener = await listenerFrom(options);
   const oidc = oidcFrom(options);
   const { address, openGateway } = wayInFrom(options);
+  const devices = await devicesFrom(options);
   const data = resolve(options.data);
   if (statSync(data, { throwIfNoEntry: false })?.isFile())
     throw new BadInput(`--data: ${data} is a file, not a folder`);
@@ -119,7 +121,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   stopOnFault(data);
   await (await import('../../local/data-folder.ts')).DataFolder.make(data);
   const gateway = await openGateway(data, stamped);
-  const site = { address, doors: gateway?.doors };
+  const site = { ...devices, address, doors: gateway?.doors };
   const stack = await startStack({
     ...listener,
     data,
@@ -138,7 +140,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-interface RunnerFlags extends WayInFlags, JoinFlags, SiteFlags {
+interface RunnerFlags extends ContainerFlags, WayInFlags, JoinFlags, SiteFlags {
   zone?: string;
   pool?: string;
   data?: string;
@@ -182,10 +184,11 @@ async function postOfMachine(flags: RunnerFlags): Promise<Post> {
 async function runner(flags: RunnerFlags): Promise<void> {
   const rules = { policy: await policyFrom(flags), trustsAgent: flags.trustAgent };
   const { address, openGateway } = wayInFrom(flags);
+  const devices = await devicesFrom(flags);
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
   const gateway = await openGateway(folder, stamped);
-  const site = await openSite(folder, { ...post, ...rules, address, doors: gateway?.doors, say: stamped });
+  const site = await openSite(folder, { ...post, ...rules, ...devices, address, doors: gateway?.doors, say: stamped });
   void interrupted().then(() => site.runner.stop());
   if ((await site.serve()) === 'stopped') return note(`Stopped. ${LEASES_GO_ON}`);
   note(`Another runner now holds zone ${post.zone}, and this one has no leases left.`);
@@ -211,6 +214,7 @@ export function addServeCommands(program: Command): void {
     .action(up);
   addOidcFlags(upCommand);
   addWayInFlags(upCommand);
+  addContainerFlags(upCommand);
   const runnerCommand = program
     .command('runner')
     .description('serve a zone from this machine or, with a join token, add this machine as a host')
@@ -221,4 +225,5 @@ export function addServeCommands(program: Command): void {
   addSiteFlags(runnerCommand);
   addJoinFlags(runnerCommand);
   addWayInFlags(runnerCommand);
+  addContainerFlags(runnerCommand);
 }

@@ -67,7 +67,7 @@ export function containerOf(
     command,
     directory,
     pull,
-    user: { uid, gid, groups },
+    user: { name: whose.owner, uid, gid, groups },
     mounts,
     processes: rules.processes ?? 4096,
     defaultMemory: parseBytes(rules.defaultMemory ?? '1Gi'),

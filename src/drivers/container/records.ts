@@ -1,0 +1,82 @@
+import { closeSync, constants, existsSync, mkdirSync, openSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { chmod, mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import type { Observation, Run } from '../driver.ts';
+import { readNumber } from '../folders.ts';
+import { INSIDE, type Mount } from './mounts.ts';
+
+export type Exit = Extract<Observation, { state: 'exited' }>;
+
+/** The engine has started it; it has been sent TERM; it has been killed, or may no longer start. */
+type Mark = 'started' | 'stopping' | 'barred';
+
+/** What the runner keeps of one run, which outlasts its container. A container sees `told` and `written` alone. */
+export class RunRecord {
+  readonly folder: string;
+  readonly told: string;
+  readonly outputs: string;
+  readonly #home: string;
+  readonly #log: string;
+
+  constructor(root: string, { instance, number }: Pick<Run, 'instance' | 'number'>) {
+    this.folder = join(root, instance, `run-${number}`);
+    this.told = join(this.folder, 'told');
+    this.outputs = join(this.folder, 'written', 'outputs');
+    this.#home = join(root, instance, 'home');
+    this.#log = join(root, instance, 'log');
+  }
+
+  /** Makes the folders that the container mounts. Any uid may use them, since the folders above let none of the host's in. */
+  async prepare(): Promise<Mount[]> {
+    const mounts = [
+      { path: this.told, at: INSIDE.told, readOnly: true },
+      { path: join(this.folder, 'written'), at: INSIDE.written, readOnly: false },
+      { path: this.#home, at: INSIDE.home, readOnly: false },
+    ];
+    for (const { path, readOnly } of mounts) {
+      await mkdir(path, { recursive: true, mode: 0o700 });
+      await chmod(path, readOnly ? 0o755 : 0o777);
+    }
+    if (!existsSync(join(this.folder, 'offset')))
+      this.#write('offset', `${statSync(this.#log, { throwIfNoEntry: false })?.size ?? 0}\n`);
+    return mounts;
+  }
+
+  has(mark: Mark): boolean {
+    return existsSync(join(this.folder, mark));
+  }
+
+  mark(mark: Mark): void {
+    this.#write(mark, '');
+  }
+
+  get exit(): Exit | undefined {
+    const path = join(this.folder, 'exit');
+    return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined;
+  }
+
+  noteExit(exit: Exit): void {
+    this.#write('exit', JSON.stringify(exit));
+  }
+
+  /** Each byte of a run's output has its own place in the instance's log, so copying it all again doubles nothing. */
+  async copyLog(copy: (sink: (bytes: Buffer) => void) => Promise<void>): Promise<void> {
+    let position = readNumber(join(this.folder, 'offset')) ?? 0;
+    const file = openSync(this.#log, constants.O_WRONLY | constants.O_CREAT, 0o600);
+    let isOpen = true;
+    try {
+      await copy((bytes) => {
+        if (isOpen) position += writeSync(file, bytes, 0, bytes.length, position);
+      });
+    } finally {
+      isOpen = false;
+      closeSync(file);
+    }
+  }
+
+  #write(name: string, text: string): void {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    writeFileAtomic.sync(join(this.folder, name), text);
+  }
+}
