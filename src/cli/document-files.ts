@@ -4,7 +4,7 @@ import { YAMLException } from 'js-yaml';
 import { FILES_ALONE, References } from '../core/references.ts';
 import { TopologyXml } from '../import/topology-xml.ts';
 import { isXml, XmlFile } from '../import/xml.ts';
-import { type AnyDocument, type Document, isOwn, ofKind, parseDocuments } from '../model/documents.ts';
+import { type AnyDocument, type Document, isOwn, type Kind, ofKind, parseDocuments } from '../model/documents.ts';
 import type { JoinedStatus } from '../model/joining.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type DocumentProblem, formatPath, type Path, TOO_MANY_VALUES } from '../model/problems.ts';
@@ -136,4 +136,12 @@ async function crossCheck(
   const joined = new Map<string, JoinedStatus[]>();
   for (const { metadata } of ofKind(documents, 'Topology')) joined.set(metadata.name, await joinedOf(metadata.name));
   return new References(documents, { ...FILES_ALONE, joined }).problems();
+}
+
+export function theOnly<K extends Kind>(documents: readonly Document[], kind: K): Document<K> {
+  const [first, ...others] = ofKind(documents, kind);
+  if (first && others.length === 0) return first;
+  throw new BadInput(
+    `this needs exactly one ${kind}, and the files have ${others.length + Number(first !== undefined)}`,
+  );
 }

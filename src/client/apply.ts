@@ -1,8 +1,7 @@
 import { type ApplyRequest, type ChangeResult, DOCUMENTS_PER_REQUEST, isUnsettled } from '../model/api.ts';
 import { type AnyDocument, dependencyOrder, kindOf, ofKind } from '../model/documents.ts';
-import { batches } from '../model/records.ts';
 import { ApiError, type Connection } from './connection.ts';
-import { uploadIfLarge } from './uploads.ts';
+import { discard, uploadIfLarge } from './uploads.ts';
 
 export interface ApplyOptions {
   /** For a project's documents that name none. */
@@ -32,6 +31,22 @@ function inOrder(documents: readonly AnyDocument[]): Numbered[] {
   return documents
     .map((document, index) => ({ document, index, depth: depthOf(document) }))
     .sort((a, b) => dependencyOrder(a.document, b.document) || a.depth - b.depth);
+}
+
+/** Keeps what one request has `api` hold in memory small, unless one document is larger. */
+const BATCH_CHARACTERS = 8_000_000;
+
+function batchesOf(documents: readonly Numbered[]): Numbered[][] {
+  const batches: Numbered[][] = [];
+  let characters = 0;
+  for (const each of documents) {
+    const [batch, size] = [batches.at(-1), JSON.stringify(each.document).length];
+    const fits = batch && batch.length < DOCUMENTS_PER_REQUEST && characters + size <= BATCH_CHARACTERS;
+    if (fits) batch.push(each);
+    else batches.push([each]);
+    characters = fits ? characters + size : size;
+  }
+  return batches;
 }
 
 async function bodyFor(connection: Connection, batch: readonly Numbered[]): Promise<ApplyRequest> {
@@ -65,8 +80,12 @@ export async function apply(
   };
 
   const ordered = inOrder(documents);
-  if (ordered.length > DOCUMENTS_PER_REQUEST)
-    await post(ordered, { ...(await bodyFor(connection, ordered)), dryRun: true });
+  const batches = batchesOf(ordered);
+  if (batches.length > 1) {
+    const body = await bodyFor(connection, ordered);
+    await post(ordered, { ...body, dryRun: true });
+    await discard(connection, body.upload);
+  }
 
   const results = documents.map(
     (document): ChangeResult => ({
@@ -76,7 +95,7 @@ export async function apply(
       outcome: 'waiting',
     }),
   );
-  for (const batch of batches(ordered, DOCUMENTS_PER_REQUEST)) {
+  for (const batch of batches) {
     const key = connection.randomId();
     const until = connection.clock.now() + connection.patienceMs;
     let open = batch;
@@ -86,7 +105,10 @@ export async function apply(
       for (const [i, { index }] of open.entries()) if (answers[i]) results[index] = answers[i];
       // Only what is unsettled is sent again: a slice that was unchanged may be over by now, and would start anew.
       const left = open.filter((_, i) => answers[i] && isUnsettled(answers[i]));
-      if (left.length < open.length) body = await bodyFor(connection, left);
+      if (left.length < open.length) {
+        await discard(connection, body.upload);
+        body = await bodyFor(connection, left);
+      }
       open = left;
     }
     onResults?.(batch.flatMap(({ index }) => results[index] ?? []));

@@ -32,6 +32,7 @@ import { Leases } from './leases.ts';
 import { Lifecycles } from './lifecycle.ts';
 import { followLogs } from './logs.ts';
 import { Secrets } from './secrets.ts';
+import { Templates } from './templates.ts';
 import { importUsage, reportUsage } from './usage.ts';
 
 /** A member's token implies its project. */
@@ -63,6 +64,7 @@ export class Client {
   readonly hosts: Hosts;
   readonly leases: Leases;
   readonly parts: Parts;
+  readonly templates: Templates;
   readonly services: Lifecycles;
   readonly secrets: Secrets;
   readonly #connection: Connection;
@@ -72,6 +74,7 @@ export class Client {
     this.hosts = new Hosts(this.#connection);
     this.leases = new Leases(this.#connection);
     this.parts = new Parts(this.#connection);
+    this.templates = new Templates(this.#connection);
     this.services = new Lifecycles(this, this.#connection);
     this.secrets = new Secrets(this.#connection);
   }

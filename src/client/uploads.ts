@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { UPLOAD_PART_BYTES, type UploadRef } from '../model/api.ts';
-import type { Connection } from './connection.ts';
+import { ApiError, type Connection, Unreachable } from './connection.ts';
 
 const INLINE_BYTES = 2 ** 20;
 
@@ -15,4 +15,14 @@ export async function uploadIfLarge(connection: Connection, list: readonly unkno
     await connection.call({ method: 'PUT', path: `/v1/uploads/${upload.id}/${part}`, body: { data } });
   }
   return upload;
+}
+
+/** Frees the room of an upload that has served. If that fails, it expires. */
+export async function discard(connection: Connection, upload: UploadRef | undefined): Promise<void> {
+  try {
+    for (let part = 0; upload && part < upload.parts; part++)
+      await connection.call({ method: 'DELETE', path: `/v1/uploads/${upload.id}/${part}` });
+  } catch (error) {
+    if (!(error instanceof ApiError || error instanceof Unreachable)) throw error;
+  }
 }

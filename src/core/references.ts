@@ -23,6 +23,7 @@ import { disallowed } from './scheduler/leases/containers.ts';
 import { undeclared } from './scheduler/leases/launches.ts';
 import { quotaOf } from './scheduler/room/quota.ts';
 import { checkService } from './services/check.ts';
+import { TemplateChecks } from './templates/checks.ts';
 import { ZoneTree } from './zones/tree.ts';
 
 /** What documents may refer to: those stored, and those that arrive with them. */
@@ -49,8 +50,7 @@ export class References {
   readonly #projects: Map<string, Document<'Project'>>;
   readonly #policies: Map<string, Document<'Policy'>>;
   readonly #images: Map<string, ImageSpec>;
-  /** Who defines each variable, by pool, zone and name. */
-  readonly #definitions = new Map<string, Document<'Variables'>[]>();
+  readonly #templates: TemplateChecks;
   /** The sum of each pool's quotas. */
   readonly #setAside = new Map<string | undefined, Amounts>();
 
@@ -74,11 +74,7 @@ export class References {
     this.#projects = new Map(named('Project'));
     this.#policies = new Map(named('Policy'));
     this.#images = new Map(named('Image').map(([name, { spec }]) => [name, spec]));
-    for (const document of ofKind(all, 'Variables')) {
-      for (const name of Object.keys(document.spec.variables)) {
-        ensure(this.#definitions, this.#placeOf(document, name), () => []).push(document);
-      }
-    }
+    this.#templates = new TemplateChecks(all, this.#projects, (document) => this.poolOf(document));
   }
 
   /** The pool that a document belongs to. Images belong to none. */
@@ -138,12 +134,17 @@ export class References {
     if (poolProblem) return [poolProblem];
     if (document.kind === 'Policy') return this.#checkOvercommit(document);
     if (document.kind === 'Project')
-      return [...this.#checkParent(document), ...this.#checkQuota(document), ...this.#checkAgents(document)];
+      return [
+        ...this.#checkParent(document),
+        ...this.#checkQuota(document),
+        ...this.#checkAgents(document),
+        ...this.#checkTemplates(document),
+      ];
     const { zone } = document.spec;
     const tree = this.#treeOf(document);
     if (zone !== undefined && tree && !tree.zone(zone))
       return [{ path: ['spec', 'zone'], message: unknownZone(zone, tree) }];
-    return document.kind === 'Variables' ? this.#checkVariables(document) : [];
+    return this.#checkTemplates(document);
   }
 
   #checkPool(document: Document): Problem | undefined {
@@ -231,16 +232,8 @@ export class References {
     return [...unknown, ...(comesWithHosts ? [] : this.#checkRoomForQuotas(policy))];
   }
 
-  #placeOf(document: Document<'Variables'>, variable: string): string {
-    return `${this.poolOf(document)} ${document.spec.zone ?? ''} ${variable}`;
-  }
-
-  #checkVariables(document: Document<'Variables'>): Problem[] {
-    return Object.keys(document.spec.variables).flatMap((name) => {
-      const rival = this.#definitions.get(this.#placeOf(document, name))?.find((other) => other !== document);
-      const message = `is also defined for this zone by Variables ${rival?.metadata.name}`;
-      return rival ? [{ path: ['spec', 'variables', name], message }] : [];
-    });
+  #checkTemplates(document: Document<'Template' | 'Variables' | 'Project'>): Problem[] {
+    return this.#templates.problemsOf(document).map(({ path, message }) => ({ path: ['spec', ...path], message }));
   }
 
   #checkProject(document: AnyDocument): Problem[] {

@@ -174,8 +174,6 @@ export interface DocumentStatus {
   joined?: JoinedStatus[];
   /** Of a Template: how many hosts it applies to, and what fails to expand there. */
   hosts?: number;
-  /** How many of those there was no time to check. */
-  unchecked?: number;
   problems?: TemplateProblem[];
 }
 

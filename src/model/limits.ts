@@ -43,6 +43,7 @@ export const LIMITS = {
   variableNameLength: 1024,
   attachments: 1000,
   templatesPerProject: 1000,
+  projectTemplateBytes: 8 * MiB,
   components: 256,
   properties: 256,
   serviceDepth: 8,

@@ -92,10 +92,10 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
     memoryMiB: 1024,
     timeoutSeconds: 28,
     tables: {
-      documents: ['get', 'getMany', 'query', 'put', 'update'],
+      documents: ['get', 'getMany', 'query', 'due', 'put', 'update'],
       ledger: ['get', 'query'],
       runners: ['get', 'getMany', 'query', 'due', 'put', 'update', 'delete'],
-      chunks: PACKING,
+      chunks: [...PACKING, 'delete'],
       tokens: ['get', 'query', 'put', 'update'],
     },
     hints: ['placement', 'tickets', 'templates'],
@@ -123,7 +123,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
       runners: ['put'],
       chunks: PACKING,
     },
-    hints: ['tickets'],
+    hints: ['tickets', 'templates'],
     invokes: ['services'],
     starts: ['lease'],
     key: 'sign',
@@ -131,7 +131,14 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
   templates: {
     memoryMiB: 1024,
     timeoutSeconds: 60,
-    tables: { documents: ['get', 'getMany', 'query', 'due', 'put', 'update'], ledger: ['get'], chunks: PACKING },
+    tables: {
+      documents: ['get', 'getMany', 'query', 'due', 'put', 'update'],
+      ledger: ['get'],
+      runners: ['get'],
+      chunks: PACKING,
+    },
+    hints: ['templates'],
+    invokes: ['services'],
   },
   services: {
     memoryMiB: 1024,

@@ -438,8 +438,8 @@ export class Checker {
 
   /** The files that a zone's hosts should have, by the stored Variables and the ledger's topology. */
   filesOf(zone) {
-    const { MOTTO } = this.read(this.store.get('documents', { pk: 'Variables', sk: 'all' }).proposed.body).spec
-      .variables;
+    const { body, edits } = this.store.get('documents', { pk: 'Variables', sk: 'all' }).proposed;
+    const { MOTTO } = { ...this.read(body).spec.variables, ...JSON.parse(edits?.json ?? '{}') };
     return [...this.#hosts.keys()]
       .filter((host) => host.startsWith(`${zone}.`))
       .map((host) => ({ host, files: { motd: `${MOTTO} on ${host}` } }));

@@ -2,7 +2,7 @@ import { Api } from '../../src/control/api/api.ts';
 import { Trees } from '../../src/control/documents/items.ts';
 import { Placer } from '../../src/control/placement/placer.ts';
 import { reconcileServices } from '../../src/control/services/reconcile.ts';
-import { reconcileTemplates } from '../../src/control/templates/reconcile.ts';
+import { TemplateKeeper } from '../../src/control/templates/reconcile.ts';
 import { lookAtLease } from '../../src/control/tickets/lease.ts';
 import { projectLedger } from '../../src/control/tickets/projector.ts';
 import { FUNCTIONS, TASK_NAMES } from '../../src/model/manifest.ts';
@@ -27,7 +27,7 @@ const USE_CASES = {
   api: (services) => bound(new Api(services), 'answer'),
   placement: (services) => bound(new Placer(services), 'run'),
   tickets: (services) => (hint) => projectLedger(services, hint),
-  templates: (services) => reconcileTemplates.bind(undefined, services, new Trees()),
+  templates: (services) => bound(new TemplateKeeper(services), 'run'),
   services: (services) => reconcileServices.bind(undefined, services, new Trees()),
   lease: (services) => (watch) => lookAtLease(services, watch),
 };

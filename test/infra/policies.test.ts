@@ -42,11 +42,15 @@ async function useEveryFeature(account) {
     member.delete('Slice', 'held'),
   ]);
   await Promise.all([operator.list('Slice'), operator.listTokens(), operator.listRunners()]);
+  await member.apply([document('Template', 'near', { slice: 'run', file: { path: 'near', content: '' } })]);
+  const unwritten = { template: 'motd', code: 'not-written', message: 'the disk is full' };
+  await operator.templates.report((await operator.listRunners())[0].id, [unwritten]);
   await clock.sleep(2 * MINUTE);
   await operator.revokeToken(id);
 
   const components = {
     job: { template: slice('part') },
+    note: { template: document('Template', 'note', { slice: 'run', file: { path: 'note', content: '^D' } }) },
     values: { template: document('Variables', 'parts', { zone: 'site', variables: { C: 'c' } }) },
     large: { template: { apiVersion: 'example.com/v1', kind: 'Note', spec: { text: noise(200_000) } } },
   };
@@ -61,12 +65,17 @@ async function useEveryFeature(account) {
   account.interference = (_, proceed) => proceed();
 
   // A run that has used its time leaves the rest to a hint for itself.
-  const slow = new Set(['placement dynamodb:PutItem table/ledger', 'tickets kms:Sign key/tickets']);
+  const slow = new Set([
+    'placement dynamodb:PutItem table/ledger',
+    'tickets kms:Sign key/tickets',
+    'templates dynamodb:BatchGetItem table/chunks',
+  ]);
   account.interference = ({ by, action, resource }, proceed) => {
     if (slow.delete(`${by} ${action} ${resource}`)) clock.skip(21 * SECOND);
     return proceed();
   };
   await operator.apply([document('Policy', 'lab', { keepHistory: '2h' })]);
+  await operator.apply([document('Variables', 'all', { variables: { A: noise(200_000) } })]);
   const parameters = Object.fromEntries(Array.from({ length: 60 }, (_, i) => [`P${i}`, noise(4000)]));
   const heavy = ['a', 'b', 'c', 'd', 'e'].map((name) =>
     slice(name, {}, { image: 'wordy', parameters, resources: { cpu: 0.1 } }),

@@ -1,29 +1,17 @@
 import { type Command, Option } from 'commander';
-import { demandsOf, unknownZone } from '../../core/placement/demand.ts';
+import { demandsOf } from '../../core/placement/demand.ts';
 import { attempt, describeGroup } from '../../core/placement/place.ts';
 import { whyNot } from '../../core/placement/refusal.ts';
-import { factsOf } from '../../core/templates/built-ins.ts';
-import { renderingOf } from '../../core/templates/catalog.ts';
-import { catalogOfFiles } from '../../core/templates/documents.ts';
 import { Room } from '../../core/zones/room.ts';
 import { ZoneTree } from '../../core/zones/tree.ts';
-import { type Document, type Kind, ofKind } from '../../model/documents.ts';
-import * as field from '../../model/fields.ts';
+import { ofKind } from '../../model/documents.ts';
 import { plural } from '../../model/records.ts';
-import { filesOption, valid } from '../arguments.ts';
-import { readDocuments } from '../document-files.ts';
+import { filesOption } from '../arguments.ts';
+import { readDocuments, theOnly } from '../document-files.ts';
 import { BadInput, EXIT } from '../exit.ts';
 import { baseFlavors, environmentFile, heatOf } from '../heat.ts';
 import { note, print } from '../output.ts';
 import { groupLines } from '../views.ts';
-
-function theOnly<K extends Kind>(documents: readonly Document[], kind: K): Document<K> {
-  const [first, ...others] = ofKind(documents, kind);
-  if (first && others.length === 0) return first;
-  throw new BadInput(
-    `this needs exactly one ${kind}, and the files have ${others.length + Number(first !== undefined)}`,
-  );
-}
 
 async function validate({ file }: { file: string[] }, command: Command): Promise<void> {
   try {
@@ -72,31 +60,6 @@ async function placeSlice({ file, heat, flavor = [] }: PlaceFlags, command: Comm
   process.exitCode = EXIT.no;
 }
 
-async function render(options: { file: string[]; host: string }, command: Command): Promise<void> {
-  const { documents } = await readDocuments(options.file);
-  const tree = new ZoneTree(theOnly(documents, 'Topology').spec);
-  const address = valid(field.address, options.host, '--host');
-  const host = tree.host(address);
-  if (!host)
-    throw new BadInput(
-      `--host: ${tree.zone(address) ? `${address} is a zone, not a host` : unknownZone(address, tree)}`,
-    );
-  const rendering = renderingOf(catalogOfFiles(documents, address).expand(factsOf(host)));
-  print(command, rendering, () =>
-    Object.entries(rendering.templates)
-      .flatMap(([name, made]) =>
-        'path' in made
-          ? [`# ${name}: ${made.path}`, made.content]
-          : 'match' in made
-            ? [`# ${name}`, made.match]
-            : [`# ${name}`, ...Object.entries(made.vips).map(([vip, backends]) => `${vip} → ${backends.join(', ')}`)],
-      )
-      .join('\n'),
-  );
-  for (const { template, message } of rendering.problems) note(`template ${template}: ${message}`);
-  if (rendering.problems.length > 0) process.exitCode = EXIT.no;
-}
-
 export function addOfflineCommands(program: Command): void {
   program.command('validate').description('check documents').addOption(filesOption()).action(validate);
   program
@@ -110,10 +73,4 @@ export function addOfflineCommands(program: Command): void {
         .implies({ heat: true }),
     )
     .action(placeSlice);
-  program
-    .command('render')
-    .description("expand a pool's templates for one host")
-    .addOption(filesOption())
-    .requiredOption('--host <address>', 'the host, such as padua.r1.h1')
-    .action(render);
 }

@@ -8,7 +8,7 @@ import { compareCensus, repairSite, takeCensus } from '../audit/sites.ts';
 import { readParts, redeemPart } from '../delegation/routes.ts';
 import { applyDocuments, deleteDocument } from '../documents/apply.ts';
 import { getDocument, listDocuments, listKinds } from '../documents/read.ts';
-import { putUploadPart } from '../documents/uploads.ts';
+import { deleteUploadPart, putUploadPart } from '../documents/uploads.ts';
 import { decideFunding, listFunding } from '../leases/funding.ts';
 import { handOverSlice, releaseSlice, takeOverSlice } from '../leases/routes.ts';
 import { readBackup } from '../operations/backup.ts';
@@ -26,7 +26,10 @@ import { syncRunner } from '../runners/sync.ts';
 import { deleteSecret, listSecrets, setSecret } from '../secrets/routes.ts';
 import { giveSecrets } from '../secrets/slices.ts';
 import { listTasks, resumeTask, runTaskNow, suspendTask } from '../tasks/routes.ts';
+import { listChanges, readValues } from '../templates/feed.ts';
 import { listFiles } from '../templates/files.ts';
+import { takeReport } from '../templates/reports.ts';
+import { renderHost, setVariables } from '../templates/routes.ts';
 import { listKeys, retireKey, rotateKey } from '../tickets/keys.ts';
 import { importUsage, readQuotas, readShares, reportUsage } from '../usage/routes.ts';
 import { type Call, checked, type OpenCall, ok } from './call.ts';
@@ -51,6 +54,8 @@ export const ROUTES: Routes<Call> = {
   'GET /v1/whoami': async ({ principal }) => ok(principal),
   'POST /v1/apply': applyDocuments,
   'PUT /v1/uploads/:id/:part': putUploadPart,
+  'DELETE /v1/uploads/:id/:part': deleteUploadPart,
+  'POST /v1/variables/:name/set': setVariables,
   ...Object.fromEntries(KIND_NAMES.flatMap((kind) => Object.entries(documentRoutes(KINDS[kind].plural, () => kind)))),
   'GET /v1/resources': listKinds,
   ...documentRoutes('resources/:kind', ({ params }) => checked(resourceKind, params.kind, 'kind')),
@@ -76,6 +81,7 @@ export const ROUTES: Routes<Call> = {
   'GET /v1/hosts': listHosts,
   'GET /v1/hosts/:address': readOccupancy,
   'DELETE /v1/hosts/:address': removeHost,
+  'GET /v1/hosts/:address/render': renderHost,
   'POST /v1/join': joinMachine,
   'POST /v1/hosts/:address/cordon': cordonHosts,
   'POST /v1/hosts/:address/drain': drainHosts,
@@ -94,6 +100,9 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/runners/:id/secrets': giveSecrets,
   'POST /v1/runners/:id/passes': checkPass,
   'GET /v1/runners/:id/files': listFiles,
+  'POST /v1/runners/:id/changes': listChanges,
+  'POST /v1/runners/:id/variables': readValues,
+  'PUT /v1/runners/:id/outputs': takeReport,
   'POST /v1/keys/:kid/rotate': rotateKey,
   'DELETE /v1/keys/:kid': retireKey,
   'GET /v1/tasks': listTasks,

@@ -24,6 +24,7 @@ import { readJoined } from '../ledger/copies.ts';
 import { eraseAll } from '../secrets/items.ts';
 import { unsetSecrets } from '../secrets/slices.ts';
 import { inParallel } from '../storage/items.ts';
+import { neighboursOf } from '../templates/neighbours.ts';
 import { bodyOfDocument, type DocumentItem, documentKey, itemsInForce, toDocument } from './items.ts';
 import { documentsIn } from './kinds.ts';
 import { isLive, type Proposal, proposeInOrder, waiting } from './propose.ts';
@@ -85,7 +86,6 @@ async function referencesOf(
 ): Promise<References> {
   const kinds = new Set<Kind>(['Project', 'Image']);
   for (const { kind } of documents) {
-    if (kind === 'Variables' || kind === 'Template') kinds.add(kind);
     // Its overcommit decides how much quotas may set aside.
     if (kind === 'Topology' || kind === 'Project') kinds.add('Policy');
   }
@@ -105,7 +105,7 @@ async function referencesOf(
     pools,
     joined: new Map(await inParallel(arriving, async (pool) => [pool, await readJoined(store, pool)] as const)),
     tree: (pool) => loaded.get(pool),
-    documents: stored,
+    documents: [...stored, ...(await neighboursOf(store, documents))],
     complete: true,
   });
   for (const pool of new Set(

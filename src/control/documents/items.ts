@@ -1,3 +1,4 @@
+import { applyEdits } from '../../core/templates/edits.ts';
 import { ZoneTree } from '../../core/zones/tree.ts';
 import {
   type AnyDocument,
@@ -37,6 +38,11 @@ export interface Version {
   generation: number;
   digest: string;
   body: Packed;
+  /** Of Variables: what has been set since generation `base`, whose body this is. */
+  edits?: { base: number; json: string };
+  /** Of a Template or Variables: its zone, where that is known, and whether hosts outside it have yet to hear of a move. */
+  zone?: string;
+  moved?: true;
 }
 
 /** What people have agreed about a slice. No document that is applied can set these. */
@@ -131,6 +137,7 @@ export async function toDocument<K extends Kind = Kind>(
 ): Promise<Document<K>> {
   const { kind, name, project, owner } = item;
   const { apiVersion = API_VERSION, labels, annotations, spec, others } = await unpack<Body>(store, version.body);
+  if (version.edits) applyEdits((spec as SpecOf<'Variables'>).variables, JSON.parse(version.edits.json));
   const metadata = { name, project, owner, labels, ...(annotations && { annotations }) };
   return { apiVersion, kind: bareKind(kind), metadata, spec, ...others } as Document<K>;
 }

@@ -7,6 +7,7 @@ import { ensurePool } from '../ledger/pools.ts';
 import type { Key, Services } from '../ports.ts';
 import { dueFor, inParallel, NOT_DUE, poolFor, sendHint, sha256, waitBriefly } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
+import { templateVersion } from '../templates/versions.ts';
 import {
   type Agreements,
   type Body,
@@ -138,7 +139,11 @@ export async function write(
   const generation = (item?.generation ?? 0) + 1;
   const pool = action === 'create' ? proposal.pool : item?.pool;
   const previous = action === 'create' ? undefined : inForce(item);
-  const proposed = body ? await versionOf(services, key, generation, body, digest) : previous;
+  const proposed = !body
+    ? previous
+    : kind === 'Template' || kind === 'Variables'
+      ? { generation, digest, ...(await templateVersion(services, key, item, body as Body<typeof kind>)) }
+      : await versionOf(services, key, generation, body, digest);
   const { decidedBy, followedBy } = kindEntry(kind);
   const next = decidedBy ?? followedBy;
   const shard = poolFor(next, pool);

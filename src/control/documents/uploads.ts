@@ -27,11 +27,21 @@ const partKey = ({ tokenId }: Call, id: string, part: number): Key => ({
   sk: 'part',
 });
 
+const keyOfRoute = (call: Call): Key =>
+  partKey(call, checked(uploadId, call.params.id, 'id'), checked(partNumber, call.params.part, 'part'));
+
 export async function putUploadPart(call: Call): Promise<ApiResponse> {
   requireProject(call.principal, undefined);
-  const key = partKey(call, checked(uploadId, call.params.id, 'id'), checked(partNumber, call.params.part, 'part'));
+  const key = keyOfRoute(call);
   const data = Buffer.from(bodyOf(call, uploadPart).data, 'base64');
   await call.services.store.put<PartItem>('chunks', { ...key, data, ...expiring(call.services.clock.now() + DAY) });
+  return ok({});
+}
+
+/** A part that nobody deletes expires. */
+export async function deleteUploadPart(call: Call): Promise<ApiResponse> {
+  requireProject(call.principal, undefined);
+  await call.services.store.delete('chunks', keyOfRoute(call));
   return ok({});
 }
 

@@ -1,5 +1,4 @@
 import type { ApiResponse, DocumentStatus, Finding, Health } from '../../model/api.ts';
-import { KIND_NAMES, kindEntry } from '../../model/documents.ts';
 import { addressOf } from '../../model/joining.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { TASK_NAMES, type TaskName } from '../../model/manifest.ts';
@@ -8,16 +7,17 @@ import { messageOf, plural } from '../../model/records.ts';
 import type { Suspension } from '../../model/tasks.ts';
 import { requireOperator } from '../access/rights.ts';
 import { type Call, ok } from '../api/call.ts';
-import { type DocumentItem, itemsInForce, partitionFor } from '../documents/items.ts';
+import { type DocumentItem, itemsInForce } from '../documents/items.ts';
 import { readCopy } from '../ledger/copies.ts';
 import { readCursor } from '../ledger/cursor.ts';
 import { type EntryItem, entryKey } from '../ledger/entries.ts';
 import { getPool, type Pool } from '../ledger/pools.ts';
 import { ask } from '../placement/commands.ts';
 import type { Reply } from '../placement/questions.ts';
+import type { Due, Key } from '../ports.ts';
 import { rankingStaleSince } from '../priority/rankings.ts';
 import { RUNNERS, type RunnerItem } from '../runners/items.ts';
-import { dueShard, inParallel, queryAll } from '../storage/items.ts';
+import { dueItems, dueShard, inParallel, queryAll } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
 import { lastTidied, TIDY_EVERY_MS } from '../sweep/tidied.ts';
 import { readTask } from '../tasks/routes.ts';
@@ -147,18 +147,14 @@ async function runners(call: Call, pool: Pool): Promise<Outcome> {
 }
 
 async function templates(call: Call, pool: Pool): Promise<Outcome> {
-  const { store } = call.services;
-  const followed = KIND_NAMES.filter((kind) => kindEntry(kind).followedBy === 'templates');
-  const items = (
-    await inParallel(followed, (kind) => queryAll<DocumentItem>(store, 'documents', partitionFor(kind)))
-  ).flat();
-  const overdue = items.find(
-    ({ dueIn, dueAt = 0 }) => dueIn === dueShard('templates', pool.name) && isOlder(call, dueAt, 2 * MINUTE),
-  );
-  if (overdue)
-    return bad(
-      `a change to ${overdue.kind} ${overdue.name} has waited ${age(call, overdue.dueAt ?? 0)}, so hosts' files are stale`,
-    );
+  const { store, clock } = call.services;
+  const [shard, since] = [dueShard('templates', pool.name), clock.now() - 2 * MINUTE];
+  const due = await dueItems<Key & Due & Partial<DocumentItem>>(store, 'documents', shard, since, [], 10);
+  const overdue = due.find(({ dueAt = 0 }) => dueAt <= since);
+  if (overdue) {
+    const what = overdue.kind ? `a change to ${overdue.kind} ${overdue.name}` : 'a check of templates';
+    return bad(`${what} has waited ${age(call, overdue.dueAt ?? 0)}, so hosts' files are stale`);
+  }
   const all = await itemsInForce(store, 'Template', pool.name);
   for (const { item } of all) {
     const [problem] = (item.status && (await unpack<DocumentStatus>(store, item.status)).problems) ?? [];

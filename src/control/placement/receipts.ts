@@ -22,12 +22,15 @@ async function decideDocument(services: Services, pool: string, receipt: Receipt
   if (next) await sendHint(services, next, { pool, inputs: [{ source: 'document', ...keyOf(receipt) }] });
 }
 
-/** Publishes the hosts that joined, and has the templates checked against them. A Topology that is due already will be. */
+/** Publishes the hosts that joined, and has the templates checked against them. A Topology that awaits a decision will be. */
 async function publishJoined(services: Services, { pool, state, head }: Replica): Promise<void> {
   await writeCopy(services, pool, 'joined', [...state.joined.values()], head.seq);
   const key = documentKey({ kind: 'Topology', name: pool.name });
   const due = dueFor('templates', pool.name, services.clock.now());
-  if (await services.store.update<DocumentItem>('documents', key, due, { pk: key.pk, dueIn: undefined }))
+  const markIf = (dueIn: string | undefined): Promise<boolean> =>
+    services.store.update<DocumentItem>('documents', key, due, { pk: key.pk, dueIn });
+  // A run that is under way may have read the hosts already, so its mark is renewed.
+  if ((await markIf(due.dueIn)) || (await markIf(undefined)))
     await sendHint(services, 'templates', { pool: pool.name, inputs: [{ source: 'document', ...key }] });
 }
 

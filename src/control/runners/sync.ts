@@ -7,7 +7,7 @@ import { getPool, type Pool } from '../ledger/pools.ts';
 import type { Services, Store } from '../ports.ts';
 import { dueShard, inParallel, keyOf, sendHint } from '../storage/items.ts';
 import { pack, unpackText } from '../storage/packed.ts';
-import { catalogVersion } from '../templates/catalogs.ts';
+import { catalogVersion } from '../templates/changes.ts';
 import { exchangeErrands } from './errands.ts';
 import { hasNews, mailboxOf, type OrderItem, type RunnerItem } from './items.ts';
 import { DELETED, findRunner, forgotten, writeRunner } from './registry.ts';

@@ -1,28 +1,30 @@
 import { z } from 'zod';
-import { factsOf } from '../../core/templates/built-ins.ts';
 import type { ApiResponse, Page } from '../../model/api.ts';
 import { numeric } from '../../model/fields.ts';
 import type { HostFiles } from '../../model/runners.ts';
 import { type Call, checked, ok } from '../api/call.ts';
 import { findRunner } from '../runners/registry.ts';
+import { Expander } from './expander.ts';
+import { hostsOf, keepsFilesOf, PAGE_CHARACTERS } from './feed.ts';
 
-const PAGE_CHARACTERS = 1_000_000;
 const position = numeric(z.number().int().min(0)).optional();
 
-/** The files of a runner's hosts, expanded now. Simulated hosts have nowhere to put any. */
+/** The files of a runner's hosts, all expanded here, for a runner that does not follow differences. */
 export async function listFiles(call: Call): Promise<ApiResponse> {
   const { store } = call.services;
-  const { pool, zone: address, drivers } = await findRunner(call);
+  const runner = await findRunner(call);
   const from = checked(position, call.request.query.after, 'after') ?? 0;
-  const [catalog, tree] = await Promise.all([call.catalogs.of(store, pool), call.trees.of(store, pool)]);
-  const zone = tree?.zone(address);
+  const stored = await call.catalogs.of(store, runner.pool);
+  const tree = await call.trees.of(store, runner.pool);
+  const templates = new Map([...stored.templates].filter(([, { spec }]) => spec.file));
+  const expander = await Expander.open(store, runner.pool, { ...stored, templates }, tree);
   const page: Page<HostFiles> = { items: [] };
   let characters = 0;
-  for (const host of tree && zone && catalog.templates.length > 0 ? tree.hostsIn(zone) : []) {
-    if (host.from < from || host.driver === 'simulated' || !drivers.includes(host.driver)) continue;
-    const files = catalog
-      .expand(factsOf(host))
-      .flatMap(({ file }) => (file ? [[file.path, file.content] as const] : []));
+  for (const host of templates.size > 0 ? hostsOf(tree, runner) : []) {
+    if (host.from < from || !keepsFilesOf(runner, host)) continue;
+    const files = (await expander.expand(host)).flatMap(({ file }) =>
+      file ? [[file.path, file.content] as const] : [],
+    );
     if (files.length === 0) continue;
     page.items.push({ host: host.address, files: Object.fromEntries(files) });
     characters += JSON.stringify(page.items.at(-1)).length;

@@ -1,74 +1,54 @@
-import { factsOf } from '../../core/templates/built-ins.ts';
-import type { Catalog } from '../../core/templates/catalog.ts';
-import type { ZoneTree } from '../../core/zones/tree.ts';
-import type { DocumentStatus } from '../../model/api.ts';
-import type { Clock } from '../../model/clock.ts';
+import { templateOf } from '../../core/templates/documents.ts';
 import type { Hint } from '../../model/manifest.ts';
-import { SECOND } from '../../model/quantity.ts';
-import { must } from '../../model/records.ts';
-import { type DocumentItem, itemsInForce, type Trees } from '../documents/items.ts';
+import { type DocumentItem, inForce, Trees, toDocument } from '../documents/items.ts';
 import type { Services } from '../ports.ts';
-import { dueItems, dueShard, inParallel, keyOf, NOT_DUE } from '../storage/items.ts';
-import { pack, unpackText } from '../storage/packed.ts';
-import { type CatalogItem, catalogKey, catalogVersion, loadCatalog } from './catalogs.ts';
+import { DUE_PER_RUN, dueItems, dueShard, inParallel, keyOf, NOT_DUE, sendHint } from '../storage/items.ts';
+import { Catalogs } from './catalogs.ts';
+import { type Changed, publish } from './changes.ts';
+import { inspect, isFindings } from './inspection.ts';
+import { type Marked, sliceNamed, type WatchItem, watchSlices } from './slices.ts';
 
-const PROBLEMS_PER_TEMPLATE = 20;
+/** A document, the watch of a slice, or a runner's report. */
+type DueItem = Marked & Partial<DocumentItem & WatchItem>;
 
-const INSPECTION_MS = 15 * SECOND;
-
-type Findings = Required<Pick<DocumentStatus, 'hosts' | 'problems'>> & Pick<DocumentStatus, 'unchecked'>;
-
-/** Expands every template for every host, as far as time allows, and keeps only what went wrong. */
-function inspect(catalog: Catalog, tree: ZoneTree | undefined, clock: Clock): Map<string, Findings> {
-  const findings = new Map<string, Findings>(catalog.templates.map(({ id }) => [id, { hosts: 0, problems: [] }]));
-  const until = clock.now() + INSPECTION_MS;
-  let checked = 0;
-  for (const host of findings.size > 0 ? (tree?.hosts ?? []) : []) {
-    if (clock.now() >= until) break;
-    checked++;
-    for (const problem of catalog.expand(factsOf(host)).flatMap(({ problems }) => problems)) {
-      const { problems } = must(findings.get(problem.template), 'template');
-      if (problems.length < PROBLEMS_PER_TEMPLATE) problems.push({ ...problem, host: host.address });
-    }
-  }
-  for (const { id, spec } of catalog.templates) {
-    const { from = 0, to = 0 } = tree?.zone(spec.zone ?? '') ?? {};
-    const unchecked = Math.max(0, to - Math.max(from, checked)) || undefined;
-    Object.assign(must(findings.get(id), 'template'), { hosts: to - from, unchecked });
-  }
-  return findings;
+function changeOf({ kind, name, project, proposed, slice }: DueItem): Changed[] {
+  if (slice !== undefined) return [{ ...sliceNamed(slice), zone: '' }];
+  const zone = proposed?.moved ? '' : (proposed?.zone ?? '');
+  return kind === undefined || name === undefined ? [] : [{ kind, name, project, zone }];
 }
 
-async function writeStatuses(services: Services, trees: Trees, pool: string, version: number): Promise<void> {
-  const { store } = services;
-  const findings = inspect(await loadCatalog(store, pool), await trees.of(store, pool), services.clock);
-  await inParallel(await itemsInForce(store, 'Template', pool), async ({ item }) => {
-    const found = findings.get(item.name);
-    if (!found || (item.status && (await unpackText(store, item.status)) === JSON.stringify(found))) return;
-    const status = await pack(services, found, { table: 'documents', ...keyOf(item) });
-    await store.update<DocumentItem>(
-      'documents',
-      keyOf(item),
-      { status, statusSeq: version },
-      { uid: item.uid, statusSeq: { below: version } },
+/** The `templates` function: tells a pool's runners what changed, and then checks the hosts that it affects. */
+export class TemplateKeeper {
+  readonly trees = new Trees();
+  readonly catalogs = new Catalogs();
+
+  constructor(readonly services: Services) {}
+
+  async run({ pool, inputs = [] }: Hint): Promise<void> {
+    const { services } = this;
+    const { store, clock } = services;
+    const due = await dueItems<DueItem>(store, 'documents', dueShard('templates', pool), clock.now(), inputs);
+    if (due.length === 0) return;
+    const marked = due.filter((item) => !isFindings(item));
+    const changes = marked.flatMap(changeOf);
+    await this.#watchSlices(
+      pool,
+      marked.filter((item): item is DocumentItem => item.kind === 'Template'),
     );
-  });
-  // A later run skips statuses that look right, so one that was overtaken corrects its own.
-  const latest = await catalogVersion(store, pool);
-  if (latest !== version) await writeStatuses(services, trees, pool, latest);
-}
+    if (changes.length > 0) await publish(services, pool, changes);
+    await inspect(this, pool, changes.length < marked.length);
+    await inParallel(marked, ({ generation, mark, dueIn, dueAt, ...item }) =>
+      store.update<DueItem>('documents', keyOf(item), NOT_DUE, { generation, mark, dueIn, dueAt }),
+    );
+    if (due.length >= DUE_PER_RUN) await sendHint(services, 'templates', { pool });
+  }
 
-/** The `templates` function: after a change to a pool's templates, variables or hosts, tells its runners and writes each template's status. */
-export async function reconcileTemplates(services: Services, trees: Trees, { pool, inputs = [] }: Hint): Promise<void> {
-  const { store, clock } = services;
-  const shard = dueShard('templates', pool);
-  const changed = await dueItems<DocumentItem>(store, 'documents', shard, clock.now(), inputs);
-  if (changed.length === 0) return;
-  // The version rises between reading the marks and reading the documents, so a higher one has always seen more.
-  const version = (await catalogVersion(store, pool)) + 1;
-  await store.put<CatalogItem>('documents', { ...catalogKey(pool), version }, { version: { below: version } });
-  await writeStatuses(services, trees, pool, version);
-  await inParallel(changed, (item) =>
-    store.update<DocumentItem>('documents', keyOf(item), NOT_DUE, { generation: item.generation, dueIn: shard }),
-  );
+  async #watchSlices(pool: string, items: readonly DocumentItem[]): Promise<void> {
+    const { store } = this.services;
+    const templates = await inParallel(items, async (item) => {
+      const version = inForce(item);
+      return version ? [templateOf(await toDocument<'Template'>(store, item, version))] : [];
+    });
+    await watchSlices(store, pool, templates.flat());
+  }
 }

@@ -19,6 +19,7 @@ import { postOrder } from '../runners/items.ts';
 import { tellMakersOf } from '../services/marks.ts';
 import { inParallel, sendHint } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
+import { tellTemplates } from '../templates/slices.ts';
 import { projectReadings } from '../usage/tallies.ts';
 import { watchLease } from './lease.ts';
 
@@ -115,6 +116,11 @@ async function projectBatch(services: Services, pool: Pool, entries: readonly Co
   await tellMakersOf(
     services,
     [...news.values()].map(({ slice: { name, project } }) => documentKey({ kind: 'Slice', name, project })),
+  );
+  await tellTemplates(
+    services,
+    pool.name,
+    [...news.values()].map(({ slice }) => slice),
   );
   await projectReadings(services, pool, entries);
   await inParallel(accounts.values(), ({ account, seq }) => projectAccount(services.store, pool, account, seq));

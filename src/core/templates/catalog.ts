@@ -1,5 +1,6 @@
 import type { BackendsSpec, LoadBalancerSpec } from '../../model/kinds/template.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
+import { LIMITS } from '../../model/limits.ts';
 import { endpoint, type TemplateRights } from '../../model/network.ts';
 import { cached, compareText, ensure, groupBy, own } from '../../model/records.ts';
 import type {
@@ -49,11 +50,22 @@ const isReadBy = ({ project, sharedWith = [] }: VariableSet, reader: string | un
   project === reader ||
   (project === undefined && reader !== undefined && (sharedWith === 'all' || sharedWith.includes(reader)));
 
+const hostsOf = cached((backends: readonly Backend[]) => new Set(backends.map(({ host }) => host)));
+
+/** The values that one project's templates may take in on one host, so that none can exhaust a runner's memory. */
+function rationed(): (value: string | Fault) => string | Fault {
+  let left = LIMITS.projectTemplateBytes;
+  const message = `the project's templates take in more than ${left} characters of values on this host`;
+  return (value) => {
+    left -= isFault(value) ? 0 : value.length;
+    return left < 0 ? { code: 'too-large', message } : value;
+  };
+}
+
 /** A pool's templates and variables, each held once and expanded for a host on demand. */
 export class Catalog {
   readonly templates: readonly Template[];
   readonly #byZone: Map<string, VariableSet[]>;
-  readonly #hostsOf = cached((backends: readonly Backend[]) => new Set(backends.map(({ host }) => host)));
   /** Of each host, by the project that reads them. */
   readonly #layers = cached((_host: HostFacts) => new Map<string | undefined, VariableSet[][]>());
   readonly #breachOf = cached((template: Template): Fault[] =>
@@ -68,6 +80,11 @@ export class Catalog {
     this.#byZone = groupBy(sources.variables, ({ zone = '' }) => zone);
   }
 
+  /** The same, with other variables. */
+  with(variables: Iterable<VariableSet>): Catalog {
+    return new Catalog({ ...this.sources, templates: this.templates, variables });
+  }
+
   /** False for a project's template that is attached to what is not the project's. It is then left out everywhere. */
   allows(template: Template): boolean {
     return this.#breachOf(template).length === 0;
@@ -76,7 +93,14 @@ export class Catalog {
   appliesTo(template: Template, address: string): boolean {
     const { zone = '', slice } = template.spec;
     if (!isWithin(address, zone)) return false;
-    return slice === undefined || this.#hostsOf(this.#backendsOf(template, slice)).has(address);
+    return slice === undefined || hostsOf(this.#backendsOf(template, slice)).has(address);
+  }
+
+  /** Of a template that has a slice, the hosts that it applies to. */
+  sliceHostsOf(template: Template): string[] | undefined {
+    const { zone = '', slice } = template.spec;
+    if (slice === undefined) return undefined;
+    return [...hostsOf(this.#backendsOf(template, slice))].filter((address) => isWithin(address, zone));
   }
 
   /** The match of an ACL or a policy with its references still in it. A project's is confined to its own traffic. */
@@ -101,20 +125,22 @@ export class Catalog {
 
   expand(host: HostFacts): Expansion[] {
     const claims = new Claims();
+    const rations = new Map<string, ReturnType<typeof rationed>>();
     return this.templates
       .filter((template) => this.appliesTo(template, host.address))
       .map((template) => {
-        const { faults, ...made } = this.#make(template, host, claims);
+        const ration = template.project === undefined ? undefined : ensure(rations, template.project, rationed);
+        const lookUp: LookUp = (variable) => this.valueOf(template, host, variable);
+        const { faults, ...made } = this.#make(template, ration ? (name) => ration(lookUp(name)) : lookUp, claims);
         const distinct = faults.length > 1 ? [...new Map(faults.map((each) => [each.message, each])).values()] : faults;
         const problems = distinct.map((fault) => ({ template: template.id, host: host.address, ...fault }));
         return { template, ...made, problems };
       });
   }
 
-  #make(template: Template, host: HostFacts, claims: Claims): Made {
+  #make(template: Template, lookUp: LookUp, claims: Claims): Made {
     if (!this.allows(template)) return { faults: this.#breachOf(template) };
     const { file, loadBalancer, acl, policy } = template.spec;
-    const lookUp: LookUp = (variable) => this.valueOf(template, host, variable);
     if (loadBalancer) return this.#makeVips(template, loadBalancer, lookUp, claims);
     if (file) {
       const path = pathOf(template, file.path);

@@ -33,7 +33,7 @@ const malformed = (message: string, variable?: string): Fault => ({
 
 const tokensOf = (text: string): string[] => text.match(TOKEN) ?? [];
 
-/** The variables that a match refers to, with `change` putting something else in the place of each. */
+/** Puts what `change` gives in the place of each reference. */
 export function mapReferences(match: string, change: (variable: string) => string): string {
   return match.replace(TOKEN, (token) => {
     const variable = referenceIn(token);
@@ -102,9 +102,9 @@ class Reader {
 
   #operand(): boolean {
     if (this.#take('{')) {
+      // OVN drops the spaces of a match that has references, so only commas keep values apart.
       if (!this.#take(isOperand)) return false;
-      do this.#take(',');
-      while (this.#take(isOperand));
+      while (this.#take(',') && this.#take(isOperand));
       return this.#take('}');
     }
     if (!this.#take(isOperand)) return false;

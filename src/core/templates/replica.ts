@@ -1,4 +1,3 @@
-import type { VariableEdits } from '../../model/kinds/template.ts';
 import type { TemplateRights } from '../../model/network.ts';
 import { canonical } from '../../model/records.ts';
 import type {
@@ -12,14 +11,7 @@ import type {
 } from '../../model/templates.ts';
 import { slicesOf } from './built-ins.ts';
 import { Catalog, zonesOver } from './catalog.ts';
-
-/** Changes `variables` in place. */
-export function applyEdits(variables: Record<string, string>, edits: VariableEdits = {}): void {
-  for (const [name, value] of Object.entries(edits)) {
-    if (value === null) delete variables[name];
-    else variables[name] = value;
-  }
-}
+import { applyEdits } from './edits.ts';
 
 /** A runner's copy of what its hosts' templates are expanded from. It is whole once nothing is `wanted`. */
 export class Replica {

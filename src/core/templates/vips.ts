@@ -41,7 +41,7 @@ interface Halves {
 }
 
 /** `a`, `a:p`, `[a]:p`, or an IPv6 address alone. */
-function halves(text: string): Halves {
+export function halves(text: string): Halves {
   if (text.startsWith('[')) {
     const [, address, port] = /^\[([^\]]*)\](?::(.*))?$/s.exec(text) ?? [];
     return address === undefined ? { address: text } : { address, port, bracketed: true };

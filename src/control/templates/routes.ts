@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { renderingOf } from '../../core/templates/catalog.ts';
+import { applyEdits } from '../../core/templates/edits.ts';
+import { type ApiResponse, type ChangeResult, isUnsettled } from '../../model/api.ts';
+import * as field from '../../model/fields.ts';
+import { variableEdits } from '../../model/kinds/template.ts';
+import { own } from '../../model/records.ts';
+import { projectOf, requireProject, requireWriter } from '../access/rights.ts';
+import { badRequest, bodyOf, type Call, checked, notFound, ok, okUnless } from '../api/call.ts';
+import { proposalsFor } from '../documents/apply.ts';
+import { getItem, toDocument } from '../documents/items.ts';
+import { proposeInOrder, waiting } from '../documents/propose.ts';
+import { findDocument } from '../documents/read.ts';
+import { resolveZone } from '../runners/zones.ts';
+import { loadCatalog } from './catalogs.ts';
+import { Expander } from './expander.ts';
+
+const renderQuery = z.object({ pool: field.name.optional(), project: field.name.optional() });
+
+/** What a host has now, from the documents as they are stored. A project sees only its own templates. */
+export async function renderHost(call: Call): Promise<ApiResponse> {
+  const { store } = call.services;
+  const query = checked(renderQuery, call.request.query);
+  const project = query.project ?? projectOf(call.principal);
+  requireProject(call.principal, project);
+  const home = project === undefined ? undefined : await getItem(store, { kind: 'Project', name: project });
+  if (project !== undefined && !home) throw notFound(`project ${project}`);
+  const { pool, zone } = await resolveZone(
+    call,
+    home?.pool ?? query.pool,
+    checked(field.address, call.params.address, 'address'),
+  );
+  const tree = await call.trees.of(store, pool);
+  const host = tree?.host(zone);
+  if (!host) throw badRequest(`${zone} is a zone, not a host`);
+  const expansions = await (await Expander.open(store, pool, await loadCatalog(store, pool), tree)).expand(host);
+  return ok(renderingOf(expansions.filter(({ template }) => project === undefined || template.project === project)));
+}
+
+const setRequest = z.strictObject({ variables: variableEdits });
+
+async function trySetting(call: Call, edits: z.infer<typeof variableEdits>): Promise<ChangeResult> {
+  const { services, principal, requestId } = call;
+  const item = await findDocument(call, 'Variables');
+  const { kind, name, project, generation } = item;
+  requireWriter(principal, kind, project);
+  const { metadata, ...document } = await toDocument<'Variables'>(services.store, item, item.proposed);
+  const { variables } = document.spec;
+  const differs = Object.entries(edits).some(([variable, value]) => (own(variables, variable) ?? null) !== value);
+  applyEdits(variables, edits);
+  const proposals = await proposalsFor(call, [{ ...document, metadata: { ...metadata, owner: undefined } }]);
+  if (!differs && !item.requests.includes(requestId)) return { kind, name, project, outcome: 'unchanged' };
+  const amending = proposals.map((proposal) => ({ ...proposal, amends: { generation, agreements: {} } }));
+  const [result = waiting(item)] = await proposeInOrder(services, amending, requestId);
+  return result.reason?.code === 'changed-meanwhile' ? waiting(item) : result;
+}
+
+/** Sets some variables of a document. Where another change comes between, the caller is asked to repeat, so neither is lost. */
+export async function setVariables(call: Call): Promise<ApiResponse> {
+  const result = await trySetting(call, bodyOf(call, setRequest).variables);
+  return okUnless(isUnsettled(result), result);
+}
