@@ -60,6 +60,8 @@ export interface Lease extends Published {
   quickExits?: number;
   startedAt?: number;
   exitCode?: number;
+  /** Its own from before its first start until its end. */
+  gpus?: string[];
   /** Set while it is ready for a role. */
   candidacy?: string;
   /** Why it was refused, or could not start. */

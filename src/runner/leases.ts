@@ -107,6 +107,7 @@ export class LeaseKeeper {
       host,
       address: ip ?? this.options.address,
       amounts,
+      gpus: lease.gpus,
       launch,
       endsAt: endsAt - this.identity.offsetMs,
       graceMs,

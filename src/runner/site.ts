@@ -8,6 +8,7 @@ import { ProcessDriver } from '../drivers/process.ts';
 import { SimulatedDriver } from '../drivers/simulated.ts';
 import { randomId, systemClock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
+import { queryGpus } from './devices.ts';
 import { DiskJournal } from './disk-journal.ts';
 import { writeHostFiles } from './host-files.ts';
 import { Masks } from './masks.ts';
@@ -30,6 +31,8 @@ export interface MachineOptions {
   doors?: Doors;
   /** Only with an engine. */
   containers?: ContainerOptions;
+  /** In place of those that nvidia-smi lists. */
+  gpus?: readonly string[];
 }
 
 /** A runner on this machine, with its journal, its instances' logs and its hosts' files in `folder`. */
@@ -55,8 +58,10 @@ export async function openSite(
       join(folder, 'containers'),
       options.containers,
     );
+  const gpus = options.gpus ?? (await queryGpus('uuid'));
   const runner: Runner = await Runner.open({
     ...options,
+    gpus,
     journal,
     drivers: {
       simulated: new SimulatedDriver(),

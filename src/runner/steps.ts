@@ -98,7 +98,9 @@ function nextRun(lease: Lease, terms: Terms, notBefore: number): Lease {
   return { ...lease, ...UNPUBLISHED, run: { number: lease.run.number + 1, launch: terms.launch, notBefore } };
 }
 
-function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: number }, now: number): Step {
+type Exit = Extract<Probed, { state: 'exited' }>;
+
+function afterExit(known: Lease, terms: Terms, exit: Omit<Exit, 'state'>, now: number): Step {
   const at = Math.min(now, exit.at ?? now);
   const { killAt, unwell } = known.run;
   const wasKilled =
@@ -111,10 +113,9 @@ function afterExit(known: Lease, terms: Terms, exit: { exitCode?: number; at?: n
   const restart = terms.launch?.restart ?? 'never';
   const again =
     !exited || isOutdated(lease, terms) || restart === 'always' || (restart === 'on-failure' && lease.exitCode !== 0);
+  const warning = unwell ? lease.warning : exit.warning;
   if (!again || mustEnd(lease, terms, now))
-    return {
-      lease: { ...lease, ...UNPUBLISHED, warning: unwell && lease.warning, end: { at, exited: exited && !again } },
-    };
+    return { lease: { ...lease, ...UNPUBLISHED, warning, end: { at, exited: exited && !again } } };
   if (!exited) return { lease: nextRun(lease, terms, now) };
 
   const quickExits = at - (lease.run.startedAt ?? at) < STEADY_MS ? (lease.quickExits ?? 0) + 1 : 0;

@@ -6,6 +6,7 @@ import { HOUR, MINUTE, SECOND } from '../model/quantity.ts';
 import { messageOf, must } from '../model/records.ts';
 import { Alarm } from './alarm.ts';
 import { type Active, heldBack, isActive } from './capacity.ts';
+import { withGpus } from './devices.ts';
 import { straysOf } from './holdings.ts';
 import { idOf, type Lease, type Terms } from './journal.ts';
 import type { LeaseKeeper } from './leases.ts';
@@ -20,6 +21,8 @@ export interface WatchOptions {
   watchEveryMs?: number;
   /** Before the first search for orphans. */
   sweepAfterMs?: number;
+  /** The ids of those that it hands out. */
+  gpus?: readonly string[];
 }
 
 type Planned = Step & { before: Active };
@@ -111,7 +114,8 @@ export class Watch {
     }
     const steps = await keeper.exclusive(async () => {
       // An order that came meanwhile has woken the watch, which then plans that lease again.
-      const current = planned.filter(({ before }) => keeper.leases.get(idOf(before)) === before);
+      const standing = planned.filter(({ before }) => keeper.leases.get(idOf(before)) === before);
+      const current = withGpus(standing, keeper.active(), this.options.gpus ?? []);
       const changed = current.filter(({ lease, before }) => lease !== before).map(({ lease }) => lease);
       // A full disk must not keep a lease running, so stops go ahead even if they cannot be recorded.
       const recorded = await this.#record(changed);

@@ -57,9 +57,9 @@ export function end(draft: Draft, slice: SliceRecord, reason: Reason): SliceReco
   return enter({ ...slice, instances }, 'Ending', reason, draft.now);
 }
 
-function howItFailed({ startedAt, exitCode }: InstanceRecord): string {
+function howItFailed({ startedAt, exitCode, warning }: InstanceRecord): string {
   if (startedAt === undefined) return 'could not start';
-  return exitCode === undefined ? 'vanished' : `exited with code ${exitCode}`;
+  return exitCode === undefined ? 'vanished' : `exited with code ${exitCode}${warning ? `: ${warning}` : ''}`;
 }
 
 const countedOf = (slice: SliceRecord): InstanceRecord[] =>
