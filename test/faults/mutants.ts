@@ -15,8 +15,8 @@ export const MUTANTS = [
     danger: 'A change is missed',
     file: 'src/control/documents/propose.ts',
     change: [
-      'next && pool !== undefined ? dueFor',
-      "next && pool !== undefined && (action === 'create' || !decidedBy) ? dueFor",
+      'next && shard !== undefined ? dueFor',
+      "next && shard !== undefined && (action === 'create' || !decidedBy) ? dueFor",
     ],
   },
   {
@@ -113,6 +113,16 @@ export const MUTANTS = [
     danger: 'A booking starts while those before it are still stopping',
     file: 'src/runner/capacity.ts',
     change: ['if (shortResource(amounts, addTo({ ...capacity }, used, -1))) continue;', ''],
+  },
+  {
+    danger: 'A service ends a component before those that need it',
+    file: 'src/core/services/steps.ts',
+    change: ['if (!dependent && ', 'if ('],
+  },
+  {
+    danger: "A service takes over a member's slice",
+    file: 'src/control/services/writes.ts',
+    change: ['item && item.madeBy?.uid !== maker.uid', 'false'],
   },
 ];
 

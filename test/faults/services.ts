@@ -74,6 +74,9 @@ const isThere = (item) =>
 const titleOf = ({ kind, project, name }) => `${kind} ${project}/${name}`;
 
 export class ServiceChecker {
+  /** The containers that have said that a deleted service is Ending. Another may still be removing a renamed document. */
+  #enders = new Set();
+
   constructor(world, checker) {
     Object.assign(this, { world, checker });
   }
@@ -93,13 +96,27 @@ export class ServiceChecker {
       this.world.count('service ended');
       expect(this.#madeBy(before).length === 0, 'is let go before all that it made');
     }
-    if (!this.checker.store.writer?.startsWith('services#') || after.generation === before?.generation) return;
-    this.world.note(this.checker.store.writer, `${after.action} ${titleOf(after)}`);
+    const { writer } = this.checker.store;
+    if (!writer?.startsWith('services#')) return;
+    if (after.action === 'delete' && after.made && !isDeepStrictEqual(after.status, before.status))
+      this.#enders.add(`${writer} ${after.uid}`);
+    if (after.generation === before?.generation) return;
+    this.world.note(writer, `${after.action} ${titleOf(after)}`);
     const isNew = after.action === 'create';
     expect(after.madeBy && (isNew ? !before || !isThere(before) : before.madeBy), 'is not the one that a service made');
     const record = this.#recordOf(after.madeBy ?? {});
     const entryOf = (item) => record.find(({ target }) => titleOf(target) === titleOf(item));
     expect(entryOf(after), 'is written before it is on record');
+    if (
+      after.action === 'delete' &&
+      entryOf(after)?.component === 'base' &&
+      this.#enders.has(`${writer} ${after.madeBy.uid}`)
+    ) {
+      const [dependent] = this.#madeBy(after.madeBy).filter((item) =>
+        ['top', 'note', 'memo', 'inner'].includes(entryOf(item)?.component),
+      );
+      expect(!dependent, `is deleted before ${dependent?.name}, which needs it`);
+    }
     if (isNew && before?.madeBy?.uid === after.madeBy?.uid) this.world.count('component made again');
   }
 
