@@ -16,6 +16,7 @@ import { addOfflineCommands } from './commands/offline.ts';
 import { addOperationsCommands } from './commands/operations.ts';
 import { addPlanCommand } from './commands/plan.ts';
 import { addQueueCommands } from './commands/queue.ts';
+import { addScaleCommand } from './commands/scale.ts';
 import { addSecretCommands } from './commands/secrets.ts';
 import { addServeCommands } from './commands/serve.ts';
 import { addShareCommands } from './commands/shares.ts';
@@ -51,6 +52,7 @@ function buildProgram(): Command {
   addLogsCommand(program);
   addShellCommand(program);
   addSecretCommands(program);
+  addScaleCommand(program);
   addLeaseCommands(program);
   addHolderCommands(program);
   addOfferCommands(program);

@@ -1,10 +1,11 @@
 import { type AnyDocument, type Document, KINDS, kindOf, parseDocument, titleOf } from '../../model/documents.ts';
 import { type CompositionSpec, compositionName } from '../../model/kinds/composition.ts';
 import type { ComponentTemplate, ServiceSpec } from '../../model/kinds/service.ts';
-import { MOST_PROBLEMS, type Path, type Problem } from '../../model/problems.ts';
+import { MOST_PROBLEMS, type Problem } from '../../model/problems.ts';
 import { canonical, isMap, own } from '../../model/records.ts';
+import { usesReplicas } from './doubts.ts';
 import { Budget, Missing } from './evaluate.ts';
-import { type ExpandedComponent, expand, type Inputs, type Meta } from './expand.ts';
+import { type ExpandedComponent, expand, type Inputs, type Meta, under } from './expand.ts';
 import { compile, templatePath } from './graph.ts';
 import { hasExpression } from './syntax.ts';
 
@@ -101,7 +102,9 @@ class Checker {
       makers.set(title, name);
       return under(templatePath(name), inner);
     });
-    const all = [...found, ...problems];
+    const isIdle = spec.autoscale && !usesReplicas(compiled.value);
+    const idle = isIdle ? [{ path: ['spec', 'autoscale'], message: 'sets replicas, and nothing refers to that' }] : [];
+    const all = [...found, ...problems, ...idle];
     // Once the budget is spent, every later expression says so too.
     return all.slice(0, this.#budget.isSpent ? 1 : MOST_PROBLEMS);
   }
@@ -125,9 +128,6 @@ class Checker {
     ];
   }
 }
-
-const under = (prefix: Path, problems: readonly Problem[]): Problem[] =>
-  problems.map(({ path, message }) => ({ path: [...prefix, ...path], message }));
 
 function checkDefinition(name: string, { defines, components }: CompositionSpec): Problem[] {
   const { problems } = parseDocument({ ...defines, metadata: { name } });

@@ -1,5 +1,5 @@
-import type { ComponentTemplate, ServiceSpec } from '../../model/kinds/service.ts';
-import { formatPath, type Path, type Problem } from '../../model/problems.ts';
+import { type ComponentTemplate, type Scaling, type ServiceSpec, scaling } from '../../model/kinds/service.ts';
+import { formatPath, type Path, type Problem, parseWith } from '../../model/problems.ts';
 import { isMap, own } from '../../model/records.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { Budget, Missing, pick, type Scope, together } from './evaluate.ts';
@@ -40,7 +40,9 @@ export interface Expansion {
   components: Record<string, ExpandedComponent>;
   /** The status template, without the fields that have no value. */
   status: Record<string, unknown>;
-  /** Those of the status template. */
+  /** Of a service with `autoscale`, once its bounds have values. */
+  scaling?: Scaling;
+  /** Those of the status template, and of `autoscale`. */
   problems: Problem[];
 }
 
@@ -93,7 +95,8 @@ class Values implements Scope {
     const inner = isService(template) &&
       isMap(template.spec) && { spec: { ...template.spec, ...(escapedAll(filled.spec) as Fields) } };
     this.#known.set(name, { ...filled, metadata, status: undefined });
-    return { document: asWritten({ ...filled, metadata, ...inner }) as ComponentTemplate, waitingFor, problems };
+    const document = asWritten({ ...filled, metadata, ...inner }) as ComponentTemplate;
+    return { document: inheriting(document, this.graph.spec), waitingFor, problems };
   }
 
   #at(from: unknown, steps: Path): unknown {
@@ -128,6 +131,26 @@ class Values implements Scope {
   }
 }
 
+function scalingOf({ autoscale }: ServiceSpec, values: Values): { value?: Scaling; problems?: Problem[] } {
+  if (!autoscale) return {};
+  const path = ['spec', 'autoscale'];
+  const { value, problems } = values.fill(autoscale, path);
+  const { metric, ...bounds } = value as Fields;
+  if (problems.length > 0 || Object.values(bounds).some((bound) => bound instanceof Missing)) return { problems };
+  const parsed = parseWith(scaling, metric instanceof Missing ? bounds : value);
+  return { value: parsed.value, problems: parsed.problems && under(path, parsed.problems) };
+}
+
+export const under = (prefix: Path, problems: readonly Problem[]): Problem[] =>
+  problems.map(({ path, message }) => ({ path: [...prefix, ...path], message }));
+
+/** A slice or a service that does not say how it is upgraded is upgraded as the service that it is in. */
+function inheriting(document: ComponentTemplate, { upgrade }: ServiceSpec): ComponentTemplate {
+  const { kind, spec } = document;
+  const inherits = upgrade && (kind === 'Slice' || kind === 'NetworkService') && isMap(spec) && !spec.holder;
+  return inherits ? { ...document, spec: { upgrade, ...spec } } : document;
+}
+
 /** Gives each component its document, or says what it waits for. */
 export function expand(graph: Graph, inputs: Inputs): Expansion {
   const values = new Values(graph, inputs);
@@ -138,5 +161,7 @@ export function expand(graph: Graph, inputs: Inputs): Expansion {
     else values.settleProperty(name);
   }
   const { value, problems } = values.fill(graph.spec.statusTemplate ?? {}, ['spec', 'statusTemplate']);
-  return { components, status: (withoutMissing(value) ?? {}) as Record<string, unknown>, problems };
+  const scaled = scalingOf(graph.spec, values);
+  const status = (withoutMissing(value) ?? {}) as Record<string, unknown>;
+  return { components, status, scaling: scaled.value, problems: [...problems, ...(scaled.problems ?? [])] };
 }

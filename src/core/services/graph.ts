@@ -122,6 +122,7 @@ export function compile(spec: ServiceSpec): Parsed<Graph> {
   for (const [name, value] of Object.entries(spec.properties ?? {}))
     edges.set(name, compiler.edgesFrom(value, ['spec', 'properties', name]));
   compiler.edgesFrom(spec.statusTemplate, ['spec', 'statusTemplate']);
+  compiler.edgesFrom(spec.autoscale, ['spec', 'autoscale']);
   const { value: steps, problems = [] } = sorted(edges);
   if (!steps || compiler.problems.length > 0)
     return { problems: [...problems, ...compiler.problems].slice(0, MOST_PROBLEMS) };

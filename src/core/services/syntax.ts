@@ -26,7 +26,7 @@ const QUOTED = String.raw`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`;
 const BRACKETED = new RegExp(String.raw`^\[%((?:${QUOTED}|[^"'])*?)%\]`, 's');
 const LETTER = String.raw`[\p{L}\p{M}\p{N}_]`;
 const WORDS = new RegExp(
-  String.raw`${QUOTED}|(?<![\])]|${LETTER})\d*\.\d+|(\.?)(${LETTER}+(?:-+${LETTER}+)*(?:(?<=-\d+)\.\d+)?)(?=(\.(?:status|spec)\b|[.[])?)`,
+  String.raw`${QUOTED}|\s|(?<![\])]|${LETTER})\d*\.\d+|(\.?)(${LETTER}+(?:-+${LETTER}+)*(?:(?<=-\d+)\.\d+)?)(?=(\.(?:status|spec)\b|[.[])?)`,
   'gu',
 );
 
@@ -112,7 +112,8 @@ function convert(parsed: jsep.Expression | null | false): Expression {
 function parse(source: string, names: ReadonlySet<string>): Expression {
   if (source.trim() === '') throw new ExpressionError('it is empty');
   const disguised = source.replace(WORDS, (all: string, dot?: string, word?: string, next?: string) => {
-    if (word === undefined) return all;
+    // A no-break space would be read as a letter.
+    if (word === undefined) return all.trim() || ' ';
     return dot ? key(word.normalize('NFC'), next, names) : leadingWord(word.normalize('NFC'), names);
   });
   let tree: jsep.Expression;

@@ -33,6 +33,7 @@ describe('an expression', () => {
   test.each([
     ['[% port %]', 5060],
     ['[%port%]', 5060],
+    ['[%\u00a0port\n%]', 5060],
     ['[% tls %]', false],
     ['[% version %]', '1.10'],
     ['[% codecs %]', ['opus', 'g711']],
