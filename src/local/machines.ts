@@ -1,6 +1,7 @@
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { StateMachine } from 'aws-local-stepfunctions';
 import lease from '../../state-machines/lease.asl.json' with { type: 'json' };
+import upgrade from '../../state-machines/upgrade.asl.json' with { type: 'json' };
 import type { Log } from '../control/ports.ts';
 import type { FunctionName, MachineName } from '../model/manifest.ts';
 import { mapValues } from '../model/records.ts';
@@ -10,7 +11,7 @@ import { wiredTo } from './wire.ts';
 type Definition = ConstructorParameters<typeof StateMachine>[0];
 type Json = Parameters<StateMachine['run']>[0];
 
-const DEFINITIONS: Record<MachineName, unknown> = { lease };
+const DEFINITIONS: Record<MachineName, unknown> = { lease, upgrade };
 
 // aws-local-stepfunctions needs this, and Node 20 lacks it.
 (Promise as { withResolvers?: unknown }).withResolvers ??= () => {

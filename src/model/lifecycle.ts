@@ -1,3 +1,4 @@
+import type { UpgradePhase } from './kinds/upgrade.ts';
 import type { Reason } from './problems.ts';
 
 // What a running network service says of itself. docs/lifecycle.md explains each phase.
@@ -24,6 +25,10 @@ export interface Lifecycle {
   generation: number;
   startedAt?: string;
   endsAt?: string;
+  /** Of a service that scales itself. */
+  scale?: { replicas: number; load?: number };
+  /** While a change is rolled out, with the components whose turn has not come, or after it has failed. */
+  upgrade?: { phase: UpgradePhase; waiting?: string[]; cause?: string };
   /** Dependencies first. */
   components: Record<string, ComponentStatus>;
   warnings?: string[];

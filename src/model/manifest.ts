@@ -10,7 +10,7 @@ export type TableName = (typeof TABLES)[number];
 /** Lists the items that need follow-up: `dueIn` names the function and the pool, and `dueAt` the time. */
 export const DUE_INDEX = { name: 'due', partitionKey: 'dueIn', sortKey: 'dueAt' } as const;
 
-export const MACHINES = ['lease'] as const;
+export const MACHINES = ['lease', 'upgrade'] as const;
 export type MachineName = (typeof MACHINES)[number];
 
 /** Each queue feeds the function of its name. They are FIFO by pool, so that hints gather into batches. */
@@ -125,7 +125,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
     },
     hints: ['tickets', 'templates'],
     invokes: ['services'],
-    starts: ['lease'],
+    starts: ['lease', 'upgrade'],
     key: 'sign',
   },
   templates: {
@@ -153,7 +153,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionEntry> = {
 export const FUNCTION_NAMES = Object.keys(FUNCTIONS) as FunctionName[];
 
 /** The functions that each machine calls. Its definition has `${name}` where one's ARN goes. */
-export const MACHINE_TASKS: Record<MachineName, readonly FunctionName[]> = { lease: ['lease'] };
+export const MACHINE_TASKS: Record<MachineName, readonly FunctionName[]> = { lease: ['lease'], upgrade: ['lease'] };
 
 export const SIGNING_KEY = 'tickets';
 
@@ -196,7 +196,7 @@ export type Hint = z.infer<typeof hint>;
 /** Calls a task for an operator's request. Any other event is its schedule's. */
 export const taskEvent = z.object({ request: z.string().optional() });
 
-/** The state of one `lease` execution. */
+/** The state of one `lease` or `upgrade` execution. */
 export const leaseWatch = z.object({
   pool: z.string(),
   project: z.string(),
@@ -205,5 +205,7 @@ export const leaseWatch = z.object({
   attempt: z.number(),
   wakeAt: z.string(),
   done: z.boolean(),
+  /** Only of an `upgrade`: the generation that set it off, and its phase at the last look. */
+  upgrade: z.object({ generation: z.number(), phase: z.string() }).optional(),
 });
 export type LeaseWatch = z.infer<typeof leaseWatch>;

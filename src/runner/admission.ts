@@ -175,6 +175,7 @@ function termsIn({
   project,
   slice,
   groups,
+  earlier: launches = [],
   tickets,
   startsAt,
   exp,
@@ -182,7 +183,7 @@ function termsIn({
 }: TicketSet): { serial: number; terms: Terms }[] {
   const times = { endsAt: Math.round(exp * SECOND), graceMs: graceSeconds * SECOND };
   return tickets.flatMap(({ host, ip, driver, capacity, instances }) =>
-    instances.map(({ serial, ...seat }) => ({
+    instances.map(({ serial, earlier, ...seat }) => ({
       serial,
       terms: {
         project,
@@ -192,6 +193,7 @@ function termsIn({
         ip,
         driver,
         ...must(own(groups, seat.group), `group ${seat.group}`),
+        ...(earlier !== undefined && { launch: must(launches[earlier], 'earlier launch') }),
         ...times,
         ...(startsAt !== undefined && { startsAt: Math.round(startsAt * SECOND), capacity }),
       },

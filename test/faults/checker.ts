@@ -8,6 +8,7 @@ import { PartChecker } from './parts.ts';
 import { checkNotice, checkStart, instancesOf, promisedAt, risesFrom } from './promises.ts';
 import { SeatChecker } from './seats.ts';
 import { ServiceChecker } from './services.ts';
+import { checkUpgrade, launchFor } from './upgrades.ts';
 
 // The judge of a simulation. It imports nothing from the product: it knows the stored formats, and sees
 // each write to the store, each process that a driver starts, and each answer that a person is given.
@@ -151,6 +152,7 @@ export class Checker {
       () => `the ledger takes ${titleOf(slice)} back from ${before.phase} to ${slice.phase}`,
     );
     checkNotice(this.world, this.head, before, slice);
+    checkUpgrade(this.world, before, slice, at);
     this.leases.slice(before, slice);
     this.slices.set(slice.uid, slice);
     if (slice.nextSerial > (before?.nextSerial ?? 0))
@@ -168,7 +170,7 @@ export class Checker {
     if (slice.lease?.ticketedIn === this.head.seq) {
       this.#terms.set(slice.uid, [
         ...(this.#terms.get(slice.uid) ?? []),
-        { seq: this.head.seq, endsAt: slice.lease.endsAt, tag: parameters.TAG },
+        { seq: this.head.seq, endsAt: slice.lease.endsAt, tag: parameters.TAG, slice },
       ]);
     }
     this.#expect(
@@ -254,9 +256,10 @@ export class Checker {
 
   /** A runner decides at `at`, by its own clock and with every order up to `cursor`, to stop a run. It must have a reason. */
   stopping({ uid, serial, run }, at, cursor) {
-    const { endsAt, tag } = this.#terms.get(uid).findLast(({ seq }) => seq <= cursor);
+    const { endsAt, tag, slice } = this.#terms.get(uid).findLast(({ seq }) => seq <= cursor);
     const wanted = this.slices.get(uid).instances.some((instance) => instance.serial === serial && isCharged(instance));
-    const justified = !wanted || at >= endsAt || tag !== run.launch.parameters.TAG;
+    const meant = slice.spec.upgrade ? launchFor(slice, serial)?.parameters.TAG : tag;
+    const justified = !wanted || at >= endsAt || meant !== run.launch.parameters.TAG;
     this.#expect(
       justified,
       () => `${short(uid)}.${serial} is stopped ${endsAt - at} ms before the end that its runner was told`,

@@ -5,6 +5,7 @@ import { leaseDeeds } from './leases.ts';
 import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
 import { serviceDeeds } from './services.ts';
+import { BROKEN, upgradeDeeds } from './upgrades.ts';
 import { Process } from './world.ts';
 
 export const POOL = 'lab';
@@ -154,8 +155,8 @@ export class Person {
     return this.#latest && this.world.chance(0.8) ? this.#latest : this.#anyName();
   }
 
-  async #apply(name, shape) {
-    const tag = this.world.randomId();
+  async #apply(name, { broken, ...shape }) {
+    const tag = (broken ? BROKEN : '') + this.world.randomId();
     const [{ outcome, reason }] = await this.client.apply([document('Slice', name, sliceSpec(tag, shape))]);
     this.checker.applied(tag, outcome, reason);
     if (outcome === 'created' || (outcome === 'pending' && !this.#specs.has(name))) {
@@ -222,10 +223,10 @@ export class Person {
   }
 
   /** The new tag restarts its instances, and the new count scales it. */
-  changeSlice() {
+  changeSlice(changes) {
     const name = this.#someName();
     const shape = this.#specs.get(name);
-    return shape ? this.#apply(name, { ...shape, count: this.world.between(1, 3) }) : this.applySlice();
+    return shape ? this.#apply(name, { ...shape, count: this.world.between(1, 3), ...changes }) : this.applySlice();
   }
 
   async deleteSlice() {
@@ -399,7 +400,7 @@ export class Person {
   }
 }
 
-Object.assign(Person.prototype, leaseDeeds, serviceDeeds);
+Object.assign(Person.prototype, leaseDeeds, serviceDeeds, upgradeDeeds);
 
 export const MEMBER_DEEDS = [
   'applySlice',

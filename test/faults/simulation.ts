@@ -23,6 +23,7 @@ import {
 } from './people.ts';
 import { deleteServices, SERVICE_DEEDS } from './services.ts';
 import { Site } from './sites.ts';
+import { UPGRADE_DEEDS } from './upgrades.ts';
 import { Process, World } from './world.ts';
 
 const MINUTE = 60_000;
@@ -217,6 +218,7 @@ export async function simulate(seed, onWrite) {
       world.chance(0.4) && cast.operator.keepBusy(LIMIT_DEEDS, 30_000),
       world.chance(0.4) && cast.operator.keepBusy(QUEUE_DEEDS, 20_000),
       ...(world.chance(0.4) ? [0, 2].map((i) => cast.members[i].keepBusy(SERVICE_DEEDS, 25_000)) : []),
+      world.chance(0.4) && cast.members[1].keepBusy(UPGRADE_DEEDS, 20_000),
       world.chance(0.5) && keepAuditing(world, cast.operator.client),
       ...ZONES.map((zone) =>
         troubleZone(

@@ -3,6 +3,7 @@ import { ApiError, Unreachable } from '../../src/client/connection.ts';
 import { Runner } from '../../src/runner/runner.ts';
 import { Injected, keys } from './cloud.ts';
 import { choosePolicy } from './local-policies.ts';
+import { BROKEN } from './upgrades.ts';
 import { Process } from './world.ts';
 
 /** The processes that one runner's driver has really started. They outlive the runner. */
@@ -23,6 +24,7 @@ class Machine {
     this.checker.started(real);
     if (world.stormy && world.chance(0.3))
       world.after(world.between(0, 20_000), () => this.#exit(real, world.pick([0, 0, 1])));
+    if (run.launch?.parameters.TAG?.startsWith(BROKEN)) world.after(200, () => this.#exit(real, 1));
     this.extend(run);
   }
 
@@ -45,8 +47,8 @@ class Machine {
 
   observe(runs) {
     return runs.map((run) => {
-      const { state = 'absent', exitCode, at } = this.#find(run) ?? {};
-      return { state, exitCode, at };
+      const { state = 'absent', exitCode, at, outputs } = this.#find(run) ?? {};
+      return { state, exitCode, at, outputs };
     });
   }
 

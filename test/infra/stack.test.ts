@@ -111,8 +111,8 @@ describe('the stack agrees with the manifest', () => {
     );
   });
 
-  test('every placeholder of the lease machine is a function that it may call', () => {
-    const [{ DefinitionString, DefinitionSubstitutions, RoleArn }] = all('StepFunctions::StateMachine');
+  test.each([0, 1])('every placeholder of machine %i is a function that it may call', (i) => {
+    const { DefinitionString, DefinitionSubstitutions, RoleArn } = all('StepFunctions::StateMachine')[i];
     const placeholders = [...DefinitionString.matchAll(/\$\{(\w+)\}/g)].map(([, name]) => name);
     expect(Object.keys(DefinitionSubstitutions)).toEqual(placeholders);
     expect(nameOf(DefinitionSubstitutions.lease)).toBe('function/lease');

@@ -90,7 +90,8 @@ async function referencesOf(
     if (kind === 'Topology' || kind === 'Project') kinds.add('Policy');
   }
   const groups = ofKind(documents, 'Slice').flatMap(({ spec }) => Object.values(spec.groups));
-  if (groups.some(({ container, mounts }) => container || mounts)) kinds.add('Policy');
+  const hasServices = ofKind(documents, 'NetworkService').length > 0;
+  if (hasServices || groups.some(({ container, mounts }) => container || mounts)) kinds.add('Policy');
   const [topologies = [], ...others] = await inParallel(['Topology' as const, ...kinds], (kind) =>
     itemsInForce(store, kind),
   );

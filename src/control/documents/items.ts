@@ -89,6 +89,8 @@ export interface DocumentItem extends Key, Due, DocumentName, Agreements {
   phase?: Phase;
   attempt?: number;
   deadline?: number;
+  /** What the `upgrade` machine looks at. */
+  gate?: { generation: number; phase: string; opensAt?: number; steadyForMs: number };
 }
 
 export const partitionFor = (kind: AnyKind, project?: string): string =>

@@ -62,7 +62,8 @@ export async function giveSecrets(call: Call): Promise<ApiResponse> {
   const { project, slice, instance, names } = bodyOf(call, valuesRequest);
   const item = await getItem(store, { kind: 'Slice', project, name: slice });
   const version = inForce(item);
-  const held = item && (await sliceStatus(store, item)).instances.find(({ id }) => id === instance);
+  const status = item && (await sliceStatus(store, item));
+  const held = status?.instances.find(({ id }) => id === instance);
   if (
     !item ||
     !version ||
@@ -73,6 +74,7 @@ export async function giveSecrets(call: Call): Promise<ApiResponse> {
     throw forbidden('this runner holds no such lease');
   const { spec } = await toDocument<'Slice'>(store, item, version);
   const named = Object.values(own(spec.groups, held.group)?.secrets ?? {});
+  named.push(...(own(status?.upgrade?.secrets, held.group) ?? []));
   if (!names.every((name) => named.includes(name))) throw forbidden('the slice does not name those secrets');
   const found = await secretsFor(store, item, names);
   const values = await inParallel(names, async (name) => {

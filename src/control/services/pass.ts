@@ -1,13 +1,16 @@
 import { metaOf } from '../../core/services/check.ts';
+import { type Steered, steer, type Version } from '../../core/services/course.ts';
+import { doubtsAbout } from '../../core/services/doubts.ts';
 import { expand } from '../../core/services/expand.ts';
 import { compile } from '../../core/services/graph.ts';
 import { endOf, firstLeaseOf, RENEW_FOR_MS, renewalOf } from '../../core/services/lifetime.ts';
 import { idOf, type Made } from '../../core/services/made.ts';
 import { type Standing, standingAtEnd, standingOf } from '../../core/services/phase.ts';
-import { type Steps, stepsFor } from '../../core/services/steps.ts';
+import { type Steps, stepsFor, type Wish } from '../../core/services/steps.ts';
 import type { Stored } from '../../model/api.ts';
 import type { AnyKind } from '../../model/documents.ts';
 import type { ProjectSpec } from '../../model/kinds/project.ts';
+import type { Scaling } from '../../model/kinds/service.ts';
 import { SERVICE_FINALIZER, type ServiceStatus } from '../../model/lifecycle.ts';
 import type { Reason } from '../../model/problems.ts';
 import { formatInstant, SECOND } from '../../model/quantity.ts';
@@ -57,6 +60,7 @@ interface Intent extends Wishes {
   /** The values of the status template. */
   fields: Record<string, unknown>;
   warnings: string[];
+  scaling?: Scaling;
 }
 
 const NOTHING: Intent = { wishes: [], documents: new Map(), fields: {}, warnings: [] };
@@ -75,8 +79,8 @@ async function read(services: Services, trees: Trees, item: DocumentItem): Promi
   return { item, document, record, definition, project, findings, applicant, now: clock.now() };
 }
 
-function intentOf({ document, definition, findings, applicant }: Snapshot): Intent {
-  const { spec, overrides, warnings } = definition;
+function intentOf(snapshot: Snapshot, { spec, overrides }: Version, replicas: number | undefined): Intent {
+  const { document, definition, findings, applicant } = snapshot;
   const { value: graph, problems = [] } = compile(spec);
   // `apply` compiled it, so only a restore or an upgrade leads here. What it has made stays.
   if (!graph) {
@@ -88,11 +92,16 @@ function intentOf({ document, definition, findings, applicant }: Snapshot): Inte
     return { ...NOTHING, wishes };
   }
   const meta = { ...metaOf(document), uid: document.metadata.uid };
-  const expansion = expand(graph, { meta, overrides, observed: findings.observed() });
+  const expansion = expand(graph, { meta, overrides, replicas, observed: findings.observed() });
   return {
     ...wishesOf(graph, expansion, applicant, findings),
     fields: expansion.status,
-    warnings: [...warnings, ...expansion.problems.map((problem) => invalid([problem]).message)],
+    warnings: [
+      ...definition.warnings,
+      ...doubtsAbout(graph),
+      ...expansion.problems.map((problem) => invalid([problem]).message),
+    ],
+    scaling: expansion.scaling,
   };
 }
 
@@ -150,8 +159,7 @@ async function commit(
 function statusOf(
   { generation }: DocumentItem,
   standing: Standing,
-  { components }: Steps,
-  { fields, warnings }: Intent,
+  { steps: { components }, intent: { fields, warnings }, shown }: Steered<Intent>,
   [startedAt, endsAt]: (number | undefined)[],
 ): ServiceStatus {
   const instant = (ms?: number): string | undefined => (ms && Number.isFinite(ms) ? formatInstant(ms) : undefined);
@@ -160,6 +168,7 @@ function statusOf(
     generation,
     startedAt: instant(startedAt),
     endsAt: instant(endsAt),
+    ...shown,
     components,
     warnings: warnings.length > 0 ? warnings : undefined,
   };
@@ -177,11 +186,14 @@ export async function runPass(services: Services, trees: Trees, item: DocumentIt
   const leasedAt = record.startedAt ?? firstLeaseOf(findings.all().filter(({ state }) => state === 'live'));
   const expired = record.expired ?? (now >= endOf(leasedAt, limits) ? generation : undefined);
   const whyEnding = item.action === 'delete' ? DELETED : expired === undefined ? undefined : EXPIRED;
-  const intent = whyEnding ? NOTHING : intentOf(snapshot);
-  const steps = stepsFor(intent.wishes, record.made, findings.find, now);
+  const judge = (wishes: readonly Wish[]): Steps => stepsFor(wishes, record.made, findings.find, now);
+  const steered: Steered<Intent> = whyEnding
+    ? { intent: NOTHING, steps: judge([]), course: {} }
+    : steer(definition, record.course ?? {}, now, { intend: (...version) => intentOf(snapshot, ...version), judge });
+  const { intent, steps, course } = steered;
   const standing = whyEnding
     ? standingAtEnd(steps.components, whyEnding)
-    : standingOf(steps.components, record.ran === generation);
+    : (steered.standing ?? standingOf(steps.components, record.ran === generation));
   const isRunning = standing.phase === 'Running';
   const startedAt = leasedAt ?? (isRunning ? now : undefined);
   const endsAt = endOf(startedAt, limits);
@@ -193,8 +205,9 @@ export async function runPass(services: Services, trees: Trees, item: DocumentIt
     startedAt,
     ran: isRunning ? generation : record.ran,
     expired,
+    course,
   };
-  const status = statusOf(item, standing, steps, intent, [startedAt, endsAt]);
+  const status = statusOf(item, standing, steered, [startedAt, endsAt]);
   const committed = await commit(services, item, next, status);
   if (!committed) return { woken: [] };
 

@@ -1,3 +1,4 @@
+import type { Course } from '../../core/services/course.ts';
 import type { Made } from '../../core/services/made.ts';
 import type { CompositionSpec } from '../../model/kinds/composition.ts';
 import type { DocumentItem } from '../documents/items.ts';
@@ -9,6 +10,7 @@ export interface ServiceRecord {
   made: Made[];
   /** Of an instance: the composition that it runs. */
   composition?: { spec: CompositionSpec; project?: string };
+  course?: Course;
   startedAt?: number;
   /** The last generation that has been Running. */
   ran?: number;

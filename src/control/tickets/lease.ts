@@ -1,4 +1,4 @@
-import { deadlineOf } from '../../core/pool/slices.ts';
+import { leaseDeadlineOf } from '../../core/pool/slices.ts';
 import type { SliceRecord } from '../../model/ledger.ts';
 import type { LeaseWatch } from '../../model/manifest.ts';
 import { DAY, formatInstant, MINUTE, SECOND } from '../../model/quantity.ts';
@@ -8,17 +8,17 @@ import { sendHint } from '../storage/items.ts';
 
 const LOOK_AGAIN_MS = 30 * SECOND;
 /** A pool that stays behind for longer is left to `sweep`, whose looks cost less. */
-const PATIENCE_MS = 10 * MINUTE;
+export const PATIENCE_MS = 10 * MINUTE;
 
 /** A Wait takes whole seconds. A day at most keeps within what timers can hold. */
-const wakeTime = (at: number, now: number): string =>
+export const wakeTime = (at: number, now: number): string =>
   formatInstant(Math.ceil(Math.min(at, now + DAY) / SECOND) * SECOND);
 
 /** Starts the `lease` execution of one attempt. It only delivers wake-ups, so `sweep` can stand in for it. */
 export async function watchLease({ start, clock, log }: Services, pool: string, slice: SliceRecord): Promise<void> {
   const { project, name, uid, attempt, lease } = slice;
   if (!lease) return;
-  const wakeAt = wakeTime(Math.min(lease.endsAt, deadlineOf(slice) ?? lease.endsAt), clock.now());
+  const wakeAt = wakeTime(Math.min(lease.endsAt, leaseDeadlineOf(slice) ?? lease.endsAt), clock.now());
   await start('lease', `${uid}-${attempt}`, { pool, project, name, uid, attempt, wakeAt, done: false }).catch(
     (error: unknown) => log.warn('a lease execution was not started', { pool, slice: uid, error }),
   );

@@ -1,5 +1,5 @@
 import { accountKey } from '../../core/fair-share/usage.ts';
-import { deadlineOf, isGranted } from '../../core/pool/slices.ts';
+import { isGranted, leaseDeadlineOf } from '../../core/pool/slices.ts';
 import { statusOf } from '../../core/tickets/status.ts';
 import { ticketSetsOf } from '../../core/tickets/ticket-sets.ts';
 import type { Account, SliceRecord } from '../../model/ledger.ts';
@@ -22,6 +22,7 @@ import { pack } from '../storage/packed.ts';
 import { tellTemplates } from '../templates/slices.ts';
 import { projectReadings } from '../usage/tallies.ts';
 import { watchLease } from './lease.ts';
+import { gateFor, watchUpgrade } from './upgrade.ts';
 
 const BATCH_ENTRIES = 100;
 const BATCH_BYTES = 2 * 2 ** 20;
@@ -80,11 +81,13 @@ async function writeStatus(services: Services, pool: Pool, { slice, seq, tickets
     statusGeneration: slice.generation,
     phase,
     attempt,
-    deadline: deadlineOf(slice),
+    deadline: leaseDeadlineOf(slice),
+    gate: gateFor(slice),
   };
   if (tickets) changes.tickets = tickets.length > 0 ? await pack(services, tickets, owner) : undefined;
   await services.store.update<DocumentItem>('documents', key, changes, { uid, statusSeq: { below: seq } });
   services.trace?.('status written', { slice: uid, pool: pool.name, seq, phase, tickets: tickets?.length });
+  if (slice.upgrade?.rollout) await watchUpgrade(services, pool.name, slice);
   if (granted && isGranted(slice)) await watchLease(services, pool.name, slice);
 }
 

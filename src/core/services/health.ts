@@ -1,4 +1,5 @@
 import type { SliceStatus } from '../../model/api.ts';
+import { hasFailed } from '../../model/kinds/upgrade.ts';
 import type { ComponentStatus, ServiceStatus } from '../../model/lifecycle.ts';
 import type { Reason } from '../../model/problems.ts';
 import type { Found } from './made.ts';
@@ -10,7 +11,7 @@ const starting = (code: string, message: string): Health => ({ phase: 'Starting'
 const failed = (reason: Reason): Health => ({ phase: 'Failed', reason });
 
 /** A slice is done when it has ended as its spec meant it to. Any other end is a failure, and is healed. */
-function sliceHealth({ phase, reason, instances, groups = {} }: SliceStatus, hasDuration: boolean): Health {
+function sliceHealth({ phase, reason, instances, groups = {}, upgrade }: SliceStatus, hasDuration: boolean): Health {
   if (phase === 'Queued' || phase === 'Ticketed') return { phase: 'Starting', reason };
   if (phase !== 'Running') {
     const isDone = reason.code === 'exited' || (reason.code === 'lease-ended' && hasDuration);
@@ -18,6 +19,9 @@ function sliceHealth({ phase, reason, instances, groups = {} }: SliceStatus, has
   }
   const dead = instances.find((each) => each.phase === 'Failed' && each.startedAt !== undefined);
   if (dead) return failed({ code: 'instance-failed', message: `${dead.group}[${dead.index}] on ${dead.host} failed` });
+  // The slice still serves, so a rollback is no failure to be healed by making it again.
+  if (hasFailed(upgrade?.phase)) return starting('rolled-back', `its upgrade was rolled back: ${upgrade?.cause}`);
+  if (upgrade?.phase === 'Rolling') return starting('upgrading', 'it is being upgraded');
   for (const [name, { ready, minCount }] of Object.entries(groups)) {
     const exited = instances.filter((each) => each.group === name && each.phase === 'Ended').length;
     if (ready + exited < minCount) return starting('not-ready', `${ready} of ${minCount} in ${name} are ready`);

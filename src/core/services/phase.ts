@@ -5,7 +5,7 @@ import { plural } from '../../model/records.ts';
 export type Standing = Pick<Lifecycle, 'phase' | 'reason'>;
 type Components = Record<string, ComponentStatus>;
 
-const isWell = ({ phase, waitingFor }: ComponentStatus): boolean =>
+export const isWell = ({ phase, waitingFor }: ComponentStatus): boolean =>
   phase === 'Done' || (phase === 'Ready' && !waitingFor);
 
 function reasonOf([name, { phase, reason, waitingFor }]: [string, ComponentStatus]): Reason {

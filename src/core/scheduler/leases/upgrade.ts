@@ -1,4 +1,4 @@
-import { gateOf } from '../../../model/kinds/upgrade.ts';
+import { gateOf, hasFailed } from '../../../model/kinds/upgrade.ts';
 import { type InstanceRecord, isWanted, type Rollout, type SliceRecord } from '../../../model/ledger.ts';
 import { formatTime } from '../../../model/quantity.ts';
 import { canonical, mapValues, must, own, sum } from '../../../model/records.ts';
@@ -6,6 +6,7 @@ import type { Launch } from '../../../model/tickets.ts';
 import type { Draft } from '../../pool/draft.ts';
 import { assignedLaunches, inTermsOf } from '../../pool/rollout.ts';
 import { seatOf } from '../../pool/seats.ts';
+import { launchesOf } from './launches.ts';
 
 // A rolling upgrade. The lease has the launches that all instances are headed for, and the rollout holds some back on
 // what they ran before. A rollback, or a further change, only gives it another target.
@@ -87,7 +88,11 @@ export function relaunch(draft: Draft, slice: SliceRecord, asked: Launches): Sli
   const isNew = Object.entries(launches).some(
     ([group, { revision }]) => revision !== own(lease.launches, group)?.revision,
   );
-  if (!isNew) return { ...slice, lease: { ...lease, launches } };
+  // A rollback is old news once the spec asks for what it went back to.
+  const isMended =
+    hasFailed(slice.upgrade?.phase) &&
+    canonical(mapValues(launchesOf(draft, slice), runsAs)) === canonical(mapValues(launches, runsAs));
+  if (!isNew && !isMended) return { ...slice, lease: { ...lease, launches } };
   return retarget(draft, slice, launches, { phase: 'Rolling', generation: slice.generation }, good);
 }
 
