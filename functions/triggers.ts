@@ -15,7 +15,8 @@ export type Handler<Event, Result> = (event: Event, context: Context) => Promise
 export type HttpEvent = Pick<
   APIGatewayProxyEvent,
   'httpMethod' | 'path' | 'headers' | 'queryStringParameters' | 'body' | 'isBase64Encoded'
->;
+> &
+  Pick<ApiRequest, 'runnerOf'>;
 export type QueueEvent = { Records: Pick<SQSEvent['Records'][number], 'messageId' | 'body'>[] };
 export type HttpHandler = Handler<HttpEvent, APIGatewayProxyResult>;
 export type HintHandler = Handler<QueueEvent | Hint, SQSBatchResponse>;
@@ -42,7 +43,7 @@ function logFailures<Event, Result>(log: Log): MiddlewareObj<Event, Result> {
 const RUN_TO_THE_END = { timeoutEarlyInMillis: 0 };
 
 export function onEvent<Event, Result>(
-  { log }: Services,
+  { log }: Pick<Services, 'log'>,
   run: (event: Event) => Promise<Result>,
 ): Handler<Event, Result> {
   return middy<Event, Result>(RUN_TO_THE_END).use(logFailures<Event, Result>(log)).handler(run);
@@ -113,9 +114,10 @@ const hideFailures: MiddlewareObj<HttpEvent, APIGatewayProxyResult> = {
 export function onRequest({ log }: Services, answer: (request: ApiRequest) => Promise<WireResponse>): HttpHandler {
   return middy<HttpEvent, APIGatewayProxyResult>(RUN_TO_THE_END)
     .use([hideFailures, logFailures<HttpEvent, APIGatewayProxyResult>(log)])
-    .handler(async ({ httpMethod, path, headers, queryStringParameters, body, isBase64Encoded }) =>
+    .handler(async ({ httpMethod, path, headers, queryStringParameters, body, isBase64Encoded, runnerOf }) =>
       toResult(
         await answer({
+          runnerOf,
           method: httpMethod,
           path,
           query: queryStringParameters ?? {},

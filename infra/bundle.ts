@@ -1,12 +1,11 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
-import type { FunctionName } from '../src/model/manifest.ts';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
 /** Bundles functions/NAME.ts, with the SDK that it was tested with, into a folder under `outdir`. Returns the folder. */
-export function bundle(name: FunctionName, outdir: string): string {
+export function bundle(name: string, outdir: string): string {
   const folder = join(outdir, name);
   buildSync({
     absWorkingDir: ROOT,

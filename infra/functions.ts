@@ -10,13 +10,13 @@ import { Construct } from 'constructs';
 import {
   FUNCTION_NAMES,
   FUNCTIONS,
+  type FunctionEntry,
   type FunctionName,
   MACHINE_TASKS,
   QUEUES,
   STACK_VARIABLE,
   TASK_NAMES,
   TASKS,
-  type TaskName,
 } from '../src/model/manifest.ts';
 import { bundle } from './bundle.ts';
 import type { Hints } from './hints.ts';
@@ -39,21 +39,29 @@ function loops(name: FunctionName): boolean {
 /** The functions, and the queues and schedules that set them off. None reserves concurrency: a new account has none to spare. */
 export class Functions extends Construct {
   readonly each: Record<FunctionName, lambda.Function>;
+  readonly #logs: ILogGroup;
 
   constructor(scope: Construct, { hints, logs }: { hints: Hints; logs: ILogGroup }) {
     super(scope, 'Functions');
-    this.each = byName(FUNCTION_NAMES, (name) => this.#create(name, logs));
+    this.#logs = logs;
+    this.each = byName(FUNCTION_NAMES, (name) => this.create(this, name, FUNCTIONS[name], loops(name)));
     for (const name of QUEUES) this.#feed(this.each[name], hints.queues[name]);
-    for (const name of TASK_NAMES) this.#schedule(name);
+    for (const name of TASK_NAMES) this.schedule(this, name, this.each[name], TASKS[name].every.deployed);
     departFrom(this, { L1: 'Node 24 is the long-term release that the project is tested on.' });
   }
 
-  #create(name: FunctionName, logGroup: ILogGroup): lambda.Function {
-    const { memoryMiB, timeoutSeconds } = FUNCTIONS[name];
+  /** From functions/NAME.ts, with a role of its own. */
+  create(
+    scope: Construct,
+    name: string,
+    { memoryMiB, timeoutSeconds }: Pick<FunctionEntry, 'memoryMiB' | 'timeoutSeconds'>,
+    mayLoop = false,
+  ): lambda.Function {
+    const logGroup = this.#logs;
     // CDK's own role would be allowed to write to every log group in the account.
-    const role = new Role(this, `${name}-role`, { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    const role = new Role(scope, `${name}-role`, { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     logGroup.grantWrite(role);
-    return new lambda.Function(this, name, {
+    return new lambda.Function(scope, name, {
       functionName: physicalName(this, name),
       code: lambda.Code.fromAsset(bundle(name, resolve(Stage.of(this)?.outdir ?? 'cdk.out', 'bundles'))),
       handler: 'index.handler',
@@ -68,7 +76,7 @@ export class Functions extends Construct {
       // Lambda's own lines are kept for the runs that fail.
       systemLogLevelV2: lambda.SystemLogLevel.WARN,
       // Lambda would cut the chain at 16. Ours go on only after committed progress.
-      recursiveLoop: loops(name) ? lambda.RecursiveLoop.ALLOW : lambda.RecursiveLoop.TERMINATE,
+      recursiveLoop: mayLoop ? lambda.RecursiveLoop.ALLOW : lambda.RecursiveLoop.TERMINATE,
     });
   }
 
@@ -82,13 +90,12 @@ export class Functions extends Construct {
     });
   }
 
-  #schedule(name: TaskName): void {
-    const period = Duration.seconds(TASKS[name].every.deployed);
+  schedule(scope: Construct, name: string, target: lambda.Function, everySeconds: number): void {
     // The next run makes good a failed one. Retries would only pile up.
-    this.each[name].configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
-    new Rule(this, `${name}-schedule`, {
-      schedule: Schedule.rate(period),
-      targets: [new LambdaFunction(this.each[name])],
+    target.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+    new Rule(scope, `${name}-schedule`, {
+      schedule: Schedule.rate(Duration.seconds(everySeconds)),
+      targets: [new LambdaFunction(target)],
     });
   }
 }

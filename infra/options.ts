@@ -1,5 +1,6 @@
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { z } from 'zod';
+import * as field from '../src/model/fields.ts';
 import { OIDC_VARIABLES } from '../src/model/manifest.ts';
 import { type Parsed, parseWith } from '../src/model/problems.ts';
 
@@ -15,6 +16,15 @@ const keyNumbers = z.coerce
   .transform((list) => list.split(',').map(Number))
   .refine((numbers) => new Set(numbers).size === numbers.length, KEY_NUMBERS);
 
+const POOL_NAMES = 'must name the pools whose ec2 hosts the stack serves, such as lab';
+
+const poolNames = z.coerce
+  .string()
+  .refine((list) => !/^(true|false)$/.test(list), POOL_NAMES)
+  .transform((list) => list.split(',').map((name) => name.trim()))
+  .refine((names) => names.every((name) => field.name.safeParse(name).success), POOL_NAMES)
+  .transform((names) => [...new Set(names.map((name) => field.name.parse(name)))]);
+
 // `-c` gives text, and cdk.json gives JSON values.
 const fields = z.strictObject({
   stack: z
@@ -28,6 +38,7 @@ const fields = z.strictObject({
     .default(30),
   requestsPerSecond: z.coerce.number().int().min(1).max(2500).default(50),
   signingKeys: keyNumbers.default([1]),
+  ec2: poolNames.optional(),
   alarmEmail: z.email('must be an email address').optional(),
   oidcIssuer: z.url({ protocol: /^https$/, error: 'must be an https URL' }).optional(),
   oidcAudience: claim,

@@ -3,6 +3,7 @@ import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import { FUNCTION_NAMES, OUTPUTS } from '../src/model/manifest.ts';
 import { Alarms } from './alarms.ts';
+import { Ec2Runner } from './ec2.ts';
 import { Functions } from './functions.ts';
 import { Gateway } from './gateway.ts';
 import { Hints } from './hints.ts';
@@ -24,6 +25,7 @@ export class FairsliceStack extends Stack {
     const functions = new Functions(this, { hints, logs });
     const machines = new Machines(this, functions);
     for (const name of FUNCTION_NAMES) wire(name, { storage, hints, functions, machines, signingKeys });
+    if (options.ec2) new Ec2Runner(this, { functions, storage }, options.ec2);
     const gateway = new Gateway(this, functions.each.api, options);
     for (const [variable, value] of Object.entries(oidcEnvironment(options)))
       functions.each.api.addEnvironment(variable, value);

@@ -20,10 +20,10 @@ export const DEPLOYED_TUNING: Tuning = {
   checkpointEvery: 200,
 };
 
-const required = (variable: string): string => must(process.env[variable], variable);
+export const required = (variable: string): string => must(process.env[variable], variable);
 
 /** A function is told of the resources that the manifest gives it, and of no others. */
-const locate: Locate = (type, name) => required(variableFor(type, name));
+export const locate: Locate = (type, name) => required(variableFor(type, name));
 
 function oidcSettings(): OidcSettings | undefined {
   const { issuer, ...rest } = mapValues(OIDC_VARIABLES, (variable) => process.env[variable]);

@@ -1,3 +1,4 @@
+import type { Ec2Seat } from '../model/ec2.ts';
 import type { Published } from '../model/published.ts';
 import type { Amounts } from '../model/quantity.ts';
 import type { Launch } from '../model/tickets.ts';
@@ -23,6 +24,7 @@ export interface Run {
   amounts: Amounts;
   /** The ids of its own GPUs. Absent where the runner hands none out. */
   gpus?: readonly string[];
+  ec2?: Ec2Seat;
   launch: Launch | undefined;
   /** Values by variable, at `start` only. They go to the instance's environment, and nowhere else. */
   secrets?: Record<string, string>;

@@ -22,6 +22,8 @@ export interface ApiRequest {
   /** With lower-case names. */
   headers: Record<string, string | undefined>;
   body?: string;
+  /** A pool. No HTTP request can set it: only a function that IAM lets invoke `api`, which then needs no token. */
+  runnerOf?: string;
 }
 
 export interface ApiResponse {

@@ -1,5 +1,6 @@
 import type { Evidence } from './attestation.ts';
 import type { Delegated, PartRequest } from './delegation.ts';
+import type { Ec2Seat } from './ec2.ts';
 import type { DriverName } from './fields.ts';
 import type { JoinedHost } from './joining.ts';
 import type { PolicySpec } from './kinds/policy.ts';
@@ -48,6 +49,7 @@ export interface InstanceRecord extends Published {
   hostCapacity: Readonly<Record<string, number>>;
   /** Its host's `ip` at the grant. */
   hostIp?: string;
+  ec2?: Ec2Seat;
   /** Usage a second. */
   rate: number;
   phase: InstancePhase;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { containerLaunch } from './containers.ts';
 import { binding, partRequest } from './delegation.ts';
+import { ec2Entry, ec2Seat } from './ec2.ts';
 import { driver } from './fields.ts';
 import { processEntry } from './kinds/image.ts';
 import { probe } from './kinds/probe.ts';
@@ -27,6 +28,7 @@ const launch = z.object({
   restart,
   process: processEntry.optional(),
   container: containerLaunch.optional(),
+  ec2: ec2Entry.optional(),
   ports: z.record(z.string(), listener).optional(),
   /** Names only, by variable. The runner fetches the values. */
   secrets: z.record(z.string(), z.string()).optional(),
@@ -51,6 +53,7 @@ const ticket = z.object({
       group: z.string(),
       index: z.number(),
       promotion: promotion.optional(),
+      ec2: ec2Seat.optional(),
       /** It still runs this one of the set's `earlier` launches. */
       earlier: z.int().min(0).optional(),
     }),

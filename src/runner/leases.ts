@@ -8,6 +8,7 @@ import { type Active, isActive } from './capacity.ts';
 import { type Identity, idOf, type Journal, type JournalBatch, type Lease, type Terms } from './journal.ts';
 import { Outbox } from './outbox.ts';
 import { Roles } from './roles.ts';
+import { restsUntil } from './steps.ts';
 import { Watch, type WatchOptions } from './watch.ts';
 
 export type Drivers = Partial<Record<DriverName, Driver>>;
@@ -60,6 +61,12 @@ export class LeaseKeeper {
     return this.active().filter((lease) => this.#driverOf(lease) === driver);
   }
 
+  /** Whether the ledger knows all, and no lease needs anything for so long. */
+  isIdleFor(ms: number): boolean {
+    const isCurrent = this.outbox.isEmpty && [...this.#watches.values()].every(({ hasLooked }) => hasLooked);
+    return isCurrent && this.active().every((lease) => restsUntil(lease, lease.terms, this.now() + ms));
+  }
+
   /** The journal first: nothing is started, or reported, that a crash could make the runner forget. */
   async commit(batch: JournalBatch): Promise<void> {
     const { identity, put = [], remove = [] } = batch;
@@ -93,7 +100,10 @@ export class LeaseKeeper {
     return run.launch ? this.options.drivers[terms.driver] : this.#holder;
   }
 
-  runOf(lease: Lease, { project, slice, group, index, host, ip, amounts, endsAt, graceMs, failoverMs }: Terms): Run {
+  runOf(
+    lease: Lease,
+    { project, slice, group, index, host, ip, amounts, ec2, endsAt, graceMs, failoverMs }: Terms,
+  ): Run {
     const { number, started = false, launch, askedAt } = lease.run;
     return {
       instance: idOf(lease),
@@ -107,6 +117,7 @@ export class LeaseKeeper {
       host,
       address: ip ?? this.options.address,
       amounts,
+      ec2,
       gpus: lease.gpus,
       launch,
       endsAt: endsAt - this.identity.offsetMs,

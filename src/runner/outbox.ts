@@ -54,6 +54,10 @@ export class Outbox {
   readonly #pending = new Map<string, Pending>();
   #number = 0;
 
+  get isEmpty(): boolean {
+    return this.#pending.size === 0;
+  }
+
   /** Says whether the change is one to report. */
   note(before: Lease | undefined, after: Lease): boolean {
     const statement = statementOf(after);

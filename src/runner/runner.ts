@@ -49,7 +49,8 @@ export class Runner {
   #onRegistered = (): void => {};
   readonly #keeper: LeaseKeeper;
   readonly #callAlarm: Alarm;
-  readonly #stop = new AbortController();
+  #stop = new AbortController();
+  #isCaughtUp = false;
   #epoch: number | undefined;
   #verify: Verifier | undefined;
   #keysReadAt = 0;
@@ -107,16 +108,33 @@ export class Runner {
     }
   }
 
+  /** Serves again after a stop. It calls first, so that no lease is ended that was renewed meanwhile. */
+  async resume(): Promise<'stopped' | 'replaced'> {
+    this.#stop = new AbortController();
+    this.#isCaughtUp = false;
+    // The stop has rung it.
+    await this.#callAlarm.sleep(0);
+    // `serve` calls again at once, and deals with a failure.
+    if (this.#keeper.active().length > 0) await this.#call().catch(() => {});
+    return this.serve();
+  }
+
+  /** Whether it could be stopped for so long without making anyone wait. */
+  isIdleFor(ms: number): boolean {
+    return this.#isCaughtUp && this.#keeper.isIdleFor(ms);
+  }
+
   async #talk(): Promise<'stopped' | 'replaced'> {
     const { say } = this.options;
     for (let failures = 0; !this.#stop.signal.aborted; ) {
       let pauseMs: number;
       try {
-        const response = await this.#call(this.#epoch ?? (await this.#register()));
+        const response = await this.#call();
         if (failures > 0) say('in touch with the control plane again');
         failures = 0;
         if (response.replaced && this.#keeper.leases.size === 0) return 'replaced';
         pauseMs = this.#logs.length > 0 || this.#census ? 0 : Math.min(response.nextCallMs, this.#untilLastCall());
+        this.#isCaughtUp = pauseMs > 0;
       } catch (error) {
         // One that has never been in touch has nothing to look after, and is most likely misconfigured.
         if (error instanceof ApiError || this.#keeper.identity.pool === undefined) throw error;
@@ -161,7 +179,8 @@ export class Runner {
     return epoch;
   }
 
-  async #call(epoch: number): Promise<SyncResponse> {
+  async #call(): Promise<SyncResponse> {
+    const epoch = this.#epoch ?? (await this.#register());
     const { client, clock } = this.options;
     const { report, answered } = this.#keeper.outbox.next();
     const sentAt = clock.now();

@@ -29,6 +29,13 @@ const backoffMs = (failures: number): number => Math.min(LONGEST_BACKOFF_MS, (SE
 export const deadlinesOf = ({ run }: Lease, terms: Terms): number[] =>
   [terms.startsAt, terms.endsAt, run.notBefore, run.killAt].filter((at) => at !== undefined);
 
+/** Whether a lease needs nothing before `until`, unless an order comes or its instance fails. */
+export function restsUntil(lease: Lease, terms: Terms, until: number): boolean {
+  const { run } = lease;
+  if (mustEnd(lease, terms, until) || run.killAt !== undefined) return false;
+  return run.started ? run.endsAt === terms.endsAt && !isOutdated(lease, terms) : (terms.startsAt ?? 0) > until;
+}
+
 /** The backend has no room for it. Reported as never started, it is placed elsewhere. */
 export const refused = (lease: Lease, message: string): Lease => ({
   ...lease,

@@ -42,6 +42,8 @@ const HASTE = 5;
  * or stop, so a slow backend holds up only the leases that it is slow about.
  */
 export class Watch {
+  /** Whether it has seen all its leases since it was set running. */
+  hasLooked = false;
   readonly #alarm: Alarm;
   readonly #probes: Probes;
   /** Slow starts must not use up the turns of stops. */
@@ -67,6 +69,7 @@ export class Watch {
 
   /** Resolves when `stop` has aborted, and the calls under way are over. */
   async run(stop: AbortSignal): Promise<void> {
+    this.hasLooked = false;
     stop.addEventListener('abort', () => this.wake());
     await Promise.all([this.#follow(stop), this.#sweep(stop)]);
     await Promise.all(this.#calls.values());
@@ -76,27 +79,29 @@ export class Watch {
     const { clock, say } = this.options;
     const { lookEveryMs } = this.driver;
     while (!stop.aborted) {
+      const lookedAt = this.keeper.now();
       let restMs = (lookEveryMs ?? 0) / HASTE;
       try {
         await this.#look(stop);
         if (this.#failures > 0) say(`can look after ${this.name} instances again`);
         this.#failures = 0;
+        this.hasLooked = true;
       } catch (error) {
         if (this.#failures++ === 0) say(`could not look after ${this.name} instances: ${messageOf(error)}`);
         if (error instanceof Unavailable) restMs = Math.min(LONGEST_RETRY_MS, (SECOND / 4) * 2 ** this.#failures);
       }
       if (restMs > 0) await clock.sleep(restMs, stop);
-      await this.#alarm.sleep(Math.max(0, this.#pauseMs() - restMs));
+      await this.#alarm.sleep(Math.max(0, this.#nextLookAt(lookedAt) - this.keeper.now()));
     }
   }
 
-  #pauseMs(): number {
-    const now = this.keeper.now();
+  #nextLookAt(lookedAt: number): number {
     const paceMs = this.driver.lookEveryMs ?? this.options.watchEveryMs ?? 100;
-    return this.keeper.activeWith(this.driver).reduce((ms, lease) => {
-      const waits = deadlinesOf(lease, lease.terms).flatMap((at) => (at > now ? [at - now] : []));
-      return Math.min(ms, paceMs, callEveryMs(lease.terms), ...waits);
-    }, HOUR);
+    const now = this.keeper.now();
+    return this.keeper.activeWith(this.driver).reduce((soonest, lease) => {
+      const deadlines = deadlinesOf(lease, lease.terms).filter((at) => at > lookedAt);
+      return Math.min(soonest, now + Math.min(paceMs, callEveryMs(lease.terms)), ...deadlines);
+    }, now + HOUR);
   }
 
   async #look(stop: AbortSignal): Promise<void> {

@@ -68,7 +68,8 @@ export class Api {
   }
 
   /** An ID token has dots, and an issued token has none. */
-  async #identify({ headers }: ApiRequest): Promise<Pick<Call, 'tokenId' | 'principal'>> {
+  async #identify({ headers, runnerOf: pool }: ApiRequest): Promise<Pick<Call, 'tokenId' | 'principal'>> {
+    if (pool !== undefined) return { principal: { role: 'runner', pool, zone: '' }, tokenId: sha256(`hosted ${pool}`) };
     const token = /^bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
     if (this.#oidc && token?.includes('.')) {
       const principal = await this.#oidc.principalOf(this.services, token);

@@ -33,8 +33,10 @@ export interface ChunkHead extends Key, Due {
 const chunkKeys = (id: string, count: number): Key[] =>
   Array.from({ length: count }, (_, i) => ({ pk: `${id}#${i}`, sk: 'chunk' }));
 
+export type Packer = Pick<Services, 'store' | 'clock' | 'randomId'>;
+
 /** Chunks belong to this one write, and stay invisible until the caller's own write publishes the result. */
-export async function packText({ store, clock, randomId }: Services, json: string, owner: Owner): Promise<Packed> {
+export async function packText({ store, clock, randomId }: Packer, json: string, owner: Owner): Promise<Packed> {
   if (json.length <= PLAIN_CHARACTERS) return { json };
   const gzip = gzipSync(json);
   if (gzip.length <= INLINE_BYTES) return { gzip };
@@ -47,7 +49,7 @@ export async function packText({ store, clock, randomId }: Services, json: strin
   return { chunks: id, count };
 }
 
-export const pack = (services: Services, value: unknown, owner: Owner): Promise<Packed> =>
+export const pack = (services: Packer, value: unknown, owner: Owner): Promise<Packed> =>
   packText(services, JSON.stringify(value), owner);
 
 /** A stored value that no retry will make readable, unlike one that the store failed to deliver. */

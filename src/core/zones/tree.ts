@@ -1,3 +1,4 @@
+import type { Ec2Settings } from '../../model/ec2.ts';
 import type { DriverName } from '../../model/fields.ts';
 import {
   childAddress,
@@ -16,6 +17,7 @@ import {
 } from '../../model/quantity.ts';
 import { mapValues, must } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
+import { widestOf } from './instance-types.ts';
 
 export interface Link {
   delayMs: number;
@@ -31,6 +33,7 @@ export interface Zone {
   from: number;
   to: number;
   driver: DriverName;
+  ec2: Ec2Settings | undefined;
   availability: number;
   uplink: Link;
   /** To siblings. */
@@ -42,7 +45,7 @@ export interface Host extends Zone {
   ip: string | undefined;
   /** What it may give out, which overcommit can make more than it has. */
   capacity: Amounts;
-  /** What it has. No one instance may be larger. */
+  /** What it has, or on EC2, what its largest types have. No one instance may be larger. */
   physical: Amounts;
   labels: Readonly<Record<string, string>> | undefined;
   speed: number;
@@ -141,6 +144,7 @@ export class ZoneTree {
       from: this.hosts.length,
       to: this.hosts.length + 1,
       driver: spec.driver ?? parent?.driver ?? 'simulated',
+      ec2: spec.ec2 ? { ...parent?.ec2, ...spec.ec2 } : parent?.ec2,
       availability: spec.availability === undefined ? 1 : parseAvailability(spec.availability),
       uplink: linkOf(spec),
     };
@@ -158,10 +162,12 @@ export class ZoneTree {
   }
 
   #addHost(spec: HostSpec, parent: Zone): void {
-    const physical = parseAmounts(spec.resources);
-    const capacity = overcommitted(physical, this.overcommit);
+    const node = this.#node(spec, parent);
+    const has = parseAmounts(spec.resources);
+    const physical = node.driver === 'ec2' ? widestOf(has, node.ec2) : has;
+    const capacity = overcommitted(has, this.overcommit);
     const details = { hostname: spec.hostname ?? spec.name, ip: spec.ip, labels: spec.labels, speed: spec.speed ?? 1 };
-    this.hosts.push(Object.assign(this.#node(spec, parent), details, { capacity, physical }));
+    this.hosts.push(Object.assign(node, details, { capacity, physical }));
     addTo(this.total, capacity);
   }
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { containerEntry } from '../containers.ts';
+import { ec2Entry } from '../ec2.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { own } from '../records.ts';
@@ -26,6 +27,7 @@ export const imageSpec = z.strictObject({
   probe: probe.optional(),
   process: processEntry.optional(),
   container: containerEntry.optional(),
+  ec2: ec2Entry.optional(),
 });
 
 export type ImageSpec = z.infer<typeof imageSpec>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ec2Settings } from '../ec2.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import type { Path } from '../problems.ts';
@@ -10,6 +11,7 @@ export const HOST_LEVEL = 'host';
 const element = {
   name: field.name,
   driver: field.driver.optional(),
+  ec2: ec2Settings.optional(),
   availability: field.availability.optional(),
   delay: field.delay.optional(),
   bandwidth: field.bandwidth.optional(),
@@ -49,6 +51,7 @@ const link = z.strictObject({
 const tree = z.strictObject({
   levels: z.array(field.name).max(LIMITS.zoneDepth).optional(),
   driver: field.driver.optional(),
+  ec2: ec2Settings.optional(),
   zones: z.array(zone).optional(),
   hosts: z.array(host).optional(),
   agents: agents.optional(),

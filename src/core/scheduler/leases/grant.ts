@@ -7,6 +7,7 @@ import { demandsOf } from '../../placement/demand.ts';
 import type { Placement } from '../../placement/place.ts';
 import type { Draft } from '../../pool/draft.ts';
 import { nextIndexes } from '../../pool/seats.ts';
+import { ec2SeatOn } from '../../zones/instance-types.ts';
 import { launchesOf } from './launches.ts';
 import { enter, save } from './lifecycle.ts';
 import { endIfGranted } from './terms.ts';
@@ -31,6 +32,7 @@ function newInstances(draft: Draft, slice: SliceRecord, placement: Placement): I
     driver: host.driver,
     hostCapacity: host.capacity,
     hostIp: host.ip,
+    ec2: host.driver === 'ec2' ? ec2SeatOn(host, amounts) : undefined,
     runner: must(state.runnerOf(host), `runner for ${host.address}`).id,
     rate: rates[i] ?? 0,
     phase: 'Ticketed',

@@ -18,7 +18,10 @@ const imageOf = ({ image, container }: GroupSpec, images: Images): ImageSpec | u
 /** The drivers that can start a group, unless any will do. Only containers have mounts. */
 export function driversFor(group: GroupSpec, images: Images): DriverName[] | undefined {
   const image = imageOf(group, images);
-  return image && driversOf(group.mounts?.length ? { container: image.container } : image);
+  if (!image || group.mounts?.length) return image && driversOf({ container: image.container });
+  // An EC2 instance has no way to learn its role, nor a secret but by user data, which the whole account can read.
+  const needsRunner = group.active !== undefined || Object.keys(group.secrets ?? {}).length > 0;
+  return driversOf(needsRunner ? { ...image, ec2: undefined } : image);
 }
 
 /** A probe that could never pass would only restart its instance for ever. */
@@ -87,6 +90,7 @@ export function launchesOf({ images, state }: Draft, slice: Whose): Record<strin
       restart: group.restart ?? (probe ? 'on-failure' : 'never'),
       probe,
       process: image.process,
+      ec2: image.ec2,
       container: image.container && containerOf(image.container, group, slice, state.policy.containers),
       ports: (image.ports ?? group.ports) && listenersOf({ ...image.ports, ...group.ports }),
       secrets: group.secrets,
