@@ -30,6 +30,7 @@ export interface SecretInfo {
 export const valuesRequest = z.object({
   project: field.name,
   slice: field.name,
+  owner: z.string().max(2 * LIMITS.addressLength),
   instance: z.string().regex(INSTANCE_ID),
   names: z.array(field.name).max(LIMITS.secretsPerGroup),
 });

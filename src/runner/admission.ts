@@ -174,6 +174,7 @@ export class Admission {
 function termsIn({
   project,
   slice,
+  sub: owner,
   groups,
   earlier: launches = [],
   tickets,
@@ -188,6 +189,7 @@ function termsIn({
       terms: {
         project,
         slice,
+        owner,
         ...seat,
         host,
         ip,

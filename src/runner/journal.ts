@@ -14,6 +14,7 @@ export const JOURNAL_VERSION = 1;
 export interface Terms {
   project: string;
   slice: string;
+  owner?: string;
   group: string;
   index: number;
   host: string;

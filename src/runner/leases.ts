@@ -100,10 +100,8 @@ export class LeaseKeeper {
     return run.launch ? this.options.drivers[terms.driver] : this.#holder;
   }
 
-  runOf(
-    lease: Lease,
-    { project, slice, group, index, host, ip, amounts, ec2, endsAt, graceMs, failoverMs }: Terms,
-  ): Run {
+  runOf(lease: Lease, terms: Terms): Run {
+    const { project, slice, owner, group, index, host, ip, amounts, ec2, endsAt, graceMs, failoverMs } = terms;
     const { number, started = false, launch, askedAt } = lease.run;
     return {
       instance: idOf(lease),
@@ -112,6 +110,7 @@ export class LeaseKeeper {
       askedAt: askedAt === undefined ? undefined : askedAt - this.identity.offsetMs,
       project,
       slice,
+      owner,
       group,
       index,
       host,
@@ -119,7 +118,8 @@ export class LeaseKeeper {
       amounts,
       ec2,
       gpus: lease.gpus,
-      launch,
+      // Keys change without a restart.
+      launch: launch && { ...launch, sshKeys: terms.launch?.sshKeys },
       endsAt: endsAt - this.identity.offsetMs,
       graceMs,
       hasRole: failoverMs !== undefined,

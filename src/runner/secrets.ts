@@ -32,9 +32,9 @@ export function withSecrets(
   /** In memory alone, for a restart of the instance while the runner is cut off. */
   const lastFetched = new Map<string, { names: string; values: string[] }>();
 
-  async function valuesFor({ project, slice, instance }: Run, names: string[]): Promise<string[]> {
+  async function valuesFor({ project, slice, owner = '', instance }: Run, names: string[]): Promise<string[]> {
     try {
-      const values = await fetch({ project, slice, instance, names });
+      const values = await fetch({ project, slice, owner, instance, names });
       lastFetched.set(instance, { names: names.join(), values });
       return values;
     } catch (error) {

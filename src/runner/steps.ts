@@ -64,6 +64,8 @@ function beforeStart(lease: Lease, terms: Terms, now: number): Step {
     };
   }
   if (lease.run.killAt !== undefined) return { lease: nextRun(lease, terms, now) };
+  // The secrets of a launch that has been replaced are no longer given out.
+  if (lease.run.launch?.secrets && isOutdated(lease, terms)) return killNow(lease, now);
   if (now < (lease.run.notBefore ?? 0)) return { lease };
   // On record before the call, so that one which fails, or is cut short by a crash, is repeated after a pause.
   const tries = (lease.run.tries ?? 0) + 1;

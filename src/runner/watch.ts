@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { type Driver, NoCapacity, type Observation, Unavailable } from '../drivers/driver.ts';
+import { CutOff, type Driver, NoCapacity, type Observation, Unavailable } from '../drivers/driver.ts';
 import type { Clock } from '../model/clock.ts';
 import type { Reason } from '../model/problems.ts';
 import { HOUR, MINUTE, SECOND } from '../model/quantity.ts';
@@ -201,6 +201,7 @@ export class Watch {
       this.options.say(`could not ${action} ${terms.project}/${terms.slice} on ${terms.host}: ${message}`);
       if (action !== 'start') return undefined;
       if (error instanceof NoCapacity) return (current) => refused(current, message);
+      if (error instanceof CutOff) return undefined;
       if (error instanceof Unavailable && (lease.run.tries ?? 0) < MOST_TRIES) return undefined;
       const reason: Reason = { code: error instanceof Unavailable ? 'backend-unavailable' : 'start-failed', message };
       return (current) => ({ ...current, reason });

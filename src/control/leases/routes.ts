@@ -8,7 +8,7 @@ import { badRequest, bodyOf, type Call, checked, Denied, forbidden } from '../ap
 import { deleteDocument } from '../documents/apply.ts';
 import { findDocument } from '../documents/read.ts';
 import { findOwnSlice } from '../placement/commands.ts';
-import { secretNamesOf } from '../secrets/slices.ts';
+import { runsWithSecrets, secretNamesOf } from '../secrets/slices.ts';
 import { amendSlice } from './amend.ts';
 
 function scaledDown(spec: SliceSpec, keep: Record<string, number>): SliceSpec {
@@ -31,10 +31,11 @@ export async function releaseSlice(call: Call): Promise<ApiResponse> {
 export async function handOverSlice(call: Call): Promise<ApiResponse> {
   const { to } = bodyOf(call, handOverRequest);
   const item = await findOwnSlice(call);
+  const hasSecrets = await runsWithSecrets(call.services.store, item);
   return amendSlice(call, item, (spec) => {
     const { holder } = spec;
     if (holder) throw new Denied(409, 'delegated', `${item.name} is bound to the key of ${holder.name}`);
-    if (to !== undefined && secretNamesOf(spec).length > 0)
+    if (to !== undefined && (hasSecrets || secretNamesOf(spec).length > 0))
       throw new Denied(409, 'has-secrets', `${item.name} would give its secrets to ${to}; apply it without them first`);
     if (item.madeBy) throw new Denied(409, 'component', `${item.name} is a component of ${item.madeBy.sk}`);
     if (to === item.owner) throw badRequest(`${item.name} belongs to ${to} already`);

@@ -1,17 +1,20 @@
+import { peekTickets } from '../../core/tickets/jws.ts';
 import type { ApiResponse, Principal } from '../../model/api.ts';
 import { type AnyDocument, type Document, ofKind } from '../../model/documents.ts';
 import type { SliceSpec } from '../../model/kinds/slice.ts';
 import type { DocumentProblem } from '../../model/problems.ts';
 import { own } from '../../model/records.ts';
 import { SECRET_MISSING, valuesRequest } from '../../model/secrets.ts';
+import { instanceId, type Launch, type TicketSet } from '../../model/tickets.ts';
 import { mayEnter, ownerName } from '../access/rights.ts';
 import { bodyOf, type Call, Denied, forbidden, ok } from '../api/call.ts';
-import { getItem, inForce, toDocument } from '../documents/items.ts';
+import { type DocumentItem, getItem } from '../documents/items.ts';
 import { isLive } from '../documents/propose.ts';
 import { sliceStatus } from '../documents/read.ts';
 import type { Store } from '../ports.ts';
 import { findRunner } from '../runners/registry.ts';
 import { inParallel } from '../storage/items.ts';
+import { unpack } from '../storage/packed.ts';
 import { notSet, secretsFor } from './items.ts';
 import { unseal } from './seal.ts';
 
@@ -53,33 +56,46 @@ export async function unsetSecrets(
   return problems.flat();
 }
 
-/** The one way out for values: to the runner of an instance that is meant to run, and only those that its group names. */
+/** What a slice's instances are meant to run now, which during an upgrade or after a rollback is not what its spec says. */
+async function ticketsOf(store: Store, item: DocumentItem | undefined): Promise<TicketSet[]> {
+  const signed = item?.tickets ? await unpack<string[]>(store, item.tickets) : [];
+  return signed.flatMap((jws) => peekTickets(jws) ?? []);
+}
+
+export async function runsWithSecrets(store: Store, item: DocumentItem): Promise<boolean> {
+  const launches = (await ticketsOf(store, item)).flatMap(({ groups, earlier = [] }) => [
+    ...Object.values(groups).map(({ launch }) => launch),
+    ...earlier,
+  ]);
+  return launches.some((launch) => Object.keys(launch?.secrets ?? {}).length > 0);
+}
+
+function launchIn({ uid, tickets, groups, earlier }: TicketSet, instance: string): Launch | undefined {
+  const seat = tickets.flatMap(({ instances }) => instances).find(({ serial }) => instanceId(uid, serial) === instance);
+  return seat && (seat.earlier === undefined ? own(groups, seat.group)?.launch : earlier?.[seat.earlier]);
+}
+
+/** The one way out for values: to a runner, those that its present ticket for an instance names. */
 export async function giveSecrets(call: Call): Promise<ApiResponse> {
   const { services, principal } = call;
   const { store } = services;
   const runner = await findRunner(call);
   if (principal.role !== 'runner') throw forbidden("secrets go only to a runner that has a runner's token");
-  const { project, slice, instance, names } = bodyOf(call, valuesRequest);
+  const { project, slice, owner, instance, names } = bodyOf(call, valuesRequest);
   const item = await getItem(store, { kind: 'Slice', project, name: slice });
-  const version = inForce(item);
-  const status = item && (await sliceStatus(store, item));
-  const held = status?.instances.find(({ id }) => id === instance);
-  if (
-    !item ||
-    !version ||
-    held?.runner !== runner.sk ||
-    runner.retired ||
-    !['Ticketed', 'Running'].includes(held.phase)
-  )
-    throw forbidden('this runner holds no such lease');
-  const { spec } = await toDocument<'Slice'>(store, item, version);
-  const named = Object.values(own(spec.groups, held.group)?.secrets ?? {});
-  named.push(...(own(status?.upgrade?.secrets, held.group) ?? []));
-  if (!names.every((name) => named.includes(name))) throw forbidden('the slice does not name those secrets');
-  const found = await secretsFor(store, item, names);
+  // The last tickets stay readable when their instances are over.
+  const { phase = '' } = (item && (await sliceStatus(store, item)).instances.find(({ id }) => id === instance)) ?? {};
+  const sets = ['Ticketed', 'Running'].includes(phase) ? await ticketsOf(store, item) : [];
+  // A runner that has not heard of a hand-over would give the new owner's secrets to the last one's command.
+  const held = sets.find(({ aud, sub }) => aud === runner.sk && sub === owner);
+  const launch = held && launchIn(held, instance);
+  if (!launch || runner.retired) throw forbidden('this runner holds no such lease');
+  const named = Object.values(launch.secrets ?? {});
+  if (!names.every((name) => named.includes(name))) throw forbidden('its ticket does not name those secrets');
+  const found = await secretsFor(store, { project, owner }, names);
   const values = await inParallel(names, async (name) => {
     const secret = found.get(name);
-    if (!secret) throw new Denied(404, SECRET_MISSING, notSet(name, item.owner));
+    if (!secret) throw new Denied(404, SECRET_MISSING, notSet(name, owner));
     return unseal(services, secret, secret.sealed);
   });
   return ok({ values });
