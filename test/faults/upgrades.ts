@@ -52,7 +52,7 @@ export function checkUpgrade(world, before, after, at) {
       before.instances.some((old) => old.serial === each.serial && runs(before, old)) &&
       tagOf(before, each) !== tagOf(after, each),
   );
-  expect(disturbed.length <= after.spec.upgrade.batch, `restarts ${disturbed.length} working instances at once`);
+  expect(disturbed.length <= (after.spec.upgrade.batch ?? 1), `restarts ${disturbed.length} working instances at once`);
   if (disturbed.length === 0 || phase !== 'Rolling' || before.generation !== after.generation) return;
   const ahead = after.instances.filter(
     (each) =>
