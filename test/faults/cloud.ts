@@ -3,8 +3,8 @@ import { Trees } from '../../src/control/documents/items.ts';
 import { Placer } from '../../src/control/placement/placer.ts';
 import { reconcileServices } from '../../src/control/services/reconcile.ts';
 import { TemplateKeeper } from '../../src/control/templates/reconcile.ts';
-import { lookAtLease } from '../../src/control/tickets/lease.ts';
 import { projectLedger } from '../../src/control/tickets/projector.ts';
+import { lookAt } from '../../src/control/tickets/upgrade.ts';
 import { FUNCTIONS, TASK_NAMES } from '../../src/model/manifest.ts';
 import { Process } from './world.ts';
 
@@ -29,7 +29,7 @@ const USE_CASES = {
   tickets: (services) => (hint) => projectLedger(services, hint),
   templates: (services) => bound(new TemplateKeeper(services), 'run'),
   services: (services) => reconcileServices.bind(undefined, services, new Trees()),
-  lease: (services) => (watch) => lookAtLease(services, watch),
+  lease: (services) => (watch) => lookAt(services, watch),
 };
 
 for (const name of TASK_NAMES) {

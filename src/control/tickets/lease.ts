@@ -24,7 +24,7 @@ export async function watchLease({ start, clock, log }: Services, pool: string, 
   );
 }
 
-/** The `lease` function, which is the machine's one task: wakes the pool if a deadline has come, and says when to look next. */
+/** The machine's one task: wakes the pool if a deadline has come, and says when to look next. */
 export async function lookAtLease(services: Services, watch: LeaseWatch): Promise<LeaseWatch> {
   const { pool, project, name, uid, attempt } = watch;
   const item = await getItem(services.store, { kind: 'Slice', name, project });

@@ -5,7 +5,7 @@ import type { LeaseWatch } from '../../model/manifest.ts';
 import { type DocumentItem, getItem } from '../documents/items.ts';
 import type { Services } from '../ports.ts';
 import { sendHint } from '../storage/items.ts';
-import { PATIENCE_MS, wakeTime } from './lease.ts';
+import { lookAtLease, PATIENCE_MS, wakeTime } from './lease.ts';
 
 // The `upgrade` machine only delivers wake-ups. The rollout is in the ledger, so `sweep` can stand in for it.
 
@@ -34,7 +34,7 @@ export async function watchUpgrade({ start, clock, log }: Services, pool: string
 }
 
 /** The machine's one task: wakes the pool if the gate's time has come, and says when to look next. */
-export async function lookAtUpgrade(services: Services, watch: LeaseWatch): Promise<LeaseWatch> {
+async function lookAtUpgrade(services: Services, watch: LeaseWatch): Promise<LeaseWatch> {
   const { pool, project, name, uid } = watch;
   const item = await getItem(services.store, { kind: 'Slice', name, project });
   const gate = item?.uid === uid ? item.gate : undefined;
@@ -45,3 +45,7 @@ export async function lookAtUpgrade(services: Services, watch: LeaseWatch): Prom
   const done = opensAt === undefined || now > opensAt + PATIENCE_MS;
   return { ...watch, upgrade: { generation, phase }, wakeAt: nextLook(gate, now), done };
 }
+
+/** The `lease` function, which is the task of both machines. */
+export const lookAt = (services: Services, watch: LeaseWatch): Promise<LeaseWatch> =>
+  watch.upgrade ? lookAtUpgrade(services, watch) : lookAtLease(services, watch);
