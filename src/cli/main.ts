@@ -16,6 +16,7 @@ import { addOfflineCommands } from './commands/offline.ts';
 import { addOperationsCommands } from './commands/operations.ts';
 import { addPlanCommand } from './commands/plan.ts';
 import { addQueueCommands } from './commands/queue.ts';
+import { addScaffoldCommand } from './commands/scaffold.ts';
 import { addScaleCommand } from './commands/scale.ts';
 import { addSecretCommands } from './commands/secrets.ts';
 import { addServeCommands } from './commands/serve.ts';
@@ -45,6 +46,7 @@ function buildProgram(): Command {
   addPlanCommand(program);
   addComposeCommand(program);
   addSimulateCommand(program);
+  addScaffoldCommand(program);
   program.commandsGroup('With a server:');
   addDocumentCommands(program);
   addSetCommand(program);

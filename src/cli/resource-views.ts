@@ -2,6 +2,7 @@ import type { Scope } from '../client/client.ts';
 import type { StoredResource } from '../model/api.ts';
 import { type AnyKind, findKind, KIND_NAMES, KINDS } from '../model/documents.ts';
 import { listChoices } from '../model/problems.ts';
+import { isMap } from '../model/records.ts';
 import { bareKind, isResourceKind, namesKind, resourceKind } from '../model/resources.ts';
 import { BadInput } from './exit.ts';
 import { connect } from './login.ts';
@@ -25,7 +26,8 @@ export async function anyKindArgument(word: string, scope: Scope): Promise<AnyKi
 function gist({ metadata, status }: StoredResource): string {
   const values = Object.entries(status).flatMap(([key, value]) => (typeof value === 'object' ? [] : `${key}=${value}`));
   const note = metadata.deleting ? [`being deleted; waits for ${metadata.finalizers?.join(', ')}`] : [];
-  return [...note, ...values]
+  const cluster = isMap(status.cluster) ? [`${status.cluster.code}: ${status.cluster.message}`] : [];
+  return [...note, ...cluster, ...values]
     .join(' ')
     .replace(/\p{Cc}/gu, ' ')
     .replace(/^(.{159}).{2,}$/s, '$1…');

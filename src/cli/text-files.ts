@@ -1,5 +1,6 @@
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { createReadStream, existsSync } from 'node:fs';
+import { mkdir, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { LIMITS } from '../model/limits.ts';
 import { messageOf } from '../model/records.ts';
@@ -43,4 +44,18 @@ export async function readText(path: string): Promise<string> {
   } catch (error) {
     throw unreadable(path, error);
   }
+}
+
+/** Writes files into a folder, unless one of them is there already. Returns their paths. */
+export async function writeNewFiles(folder: string, contents: Record<string, string>): Promise<string[]> {
+  const files = Object.entries(contents).map(([name, text]) => ({ path: join(folder, name), text }));
+  const taken = files.find(({ path }) => existsSync(path));
+  if (taken) throw fileError(taken.path, 'it exists already; nothing was written');
+  try {
+    await mkdir(folder, { recursive: true });
+    for (const { path, text } of files) await writeFile(path, text, { flag: 'wx' });
+  } catch (error) {
+    throw fileError(folder, `cannot write there: ${messageOf(error)}`);
+  }
+  return files.map(({ path }) => path);
 }

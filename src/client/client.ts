@@ -31,6 +31,7 @@ import { Hosts } from './hosts.ts';
 import { Leases } from './leases.ts';
 import { Lifecycles } from './lifecycle.ts';
 import { followLogs } from './logs.ts';
+import { Resources } from './resources.ts';
 import { Secrets } from './secrets.ts';
 import { Templates } from './templates.ts';
 import { importUsage, reportUsage } from './usage.ts';
@@ -64,6 +65,7 @@ export class Client {
   readonly hosts: Hosts;
   readonly leases: Leases;
   readonly parts: Parts;
+  readonly resources: Resources;
   readonly templates: Templates;
   readonly services: Lifecycles;
   readonly secrets: Secrets;
@@ -73,6 +75,7 @@ export class Client {
     this.#connection = new Connection(options);
     this.hosts = new Hosts(this.#connection);
     this.leases = new Leases(this.#connection);
+    this.resources = new Resources(this.#connection);
     this.parts = new Parts(this.#connection);
     this.templates = new Templates(this.#connection);
     this.services = new Lifecycles(this, this.#connection);

@@ -13,10 +13,12 @@ import { type JoinedStatus, withJoined } from '../model/joining.ts';
 import { unknownAgent } from '../model/kinds/agents.ts';
 import type { ImageSpec } from '../model/kinds/image.ts';
 import { hasMember } from '../model/kinds/project.ts';
+import { isBuiltIn, isNamespace } from '../model/kubernetes.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type DocumentProblem, listChoices, MOST_PROBLEMS, type Problem } from '../model/problems.ts';
 import { type Amounts, formatAmount, isSize } from '../model/quantity.ts';
 import { ensure, own } from '../model/records.ts';
+import { qualify, type Resource } from '../model/resources.ts';
 import { addTo } from './amounts.ts';
 import { unknownPlaces, unknownZone } from './placement/demand.ts';
 import { disallowed } from './scheduler/leases/containers.ts';
@@ -123,7 +125,8 @@ export class References {
 
   #check(document: AnyDocument): Problem[] {
     const homeless = this.#checkProject(document);
-    if (homeless.length > 0 || !isOwn(document)) return homeless;
+    if (homeless.length > 0) return homeless;
+    if (!isOwn(document)) return this.#checkAllowed(document);
     if (document.kind === 'Image') return [];
     if (document.kind === 'Topology') return this.#checkRoomForQuotas(document);
     if (document.kind === 'Slice') return this.#checkSlice(document);
@@ -138,6 +141,7 @@ export class References {
         ...this.#checkParent(document),
         ...this.#checkQuota(document),
         ...this.#checkAgents(document),
+        ...this.#checkCluster(document),
         ...this.#checkTemplates(document),
       ];
     const { zone } = document.spec;
@@ -184,6 +188,26 @@ export class References {
       const message = topology && unknownAgent(topology.spec.agents, agent);
       return message ? [{ path: ['spec', 'agents', i], message }] : [];
     });
+  }
+
+  #checkCluster(project: Document<'Project'>): Problem[] {
+    const { metadata, spec } = project;
+    if (!spec.kubernetes) return [];
+    if (!isNamespace(metadata.name)) {
+      const message = 'is also its Kubernetes namespace: use a to z, digits and -, and do not begin with kube-';
+      return [{ path: ['metadata', 'name'], message }];
+    }
+    const [{ zone }, tree] = [spec.kubernetes, this.#treeOf(project)];
+    if (zone === undefined || !tree || tree.zone(zone)) return [];
+    return [{ path: ['spec', 'kubernetes', 'zone'], message: unknownZone(zone, tree) }];
+  }
+
+  /** Where a project has a cluster, a kind of Kubernetes' own is surely meant for it. */
+  #checkAllowed(resource: Resource): Problem[] {
+    const { project = '' } = resource.metadata;
+    const [kind, allowed] = [qualify(resource), this.#projects.get(project)?.spec.kubernetes?.kinds];
+    if (!allowed || !isBuiltIn(kind) || allowed.includes(kind)) return [];
+    return [{ path: ['kind'], message: `${project} is not allowed ${kind} in its cluster (${listChoices(allowed)})` }];
   }
 
   /** By resource, where the quotas of a document's pool come to more than its hosts offer. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { kindList } from './controllers.ts';
 import type { PartStatus } from './delegation.ts';
 import type { AnyKind, Document, Kind } from './documents.ts';
 import * as field from './fields.ts';
@@ -9,7 +10,7 @@ import type { ConsentState } from './leases.ts';
 import type { InstancePhase, Phase } from './ledger.ts';
 import type { DocumentProblem, Reason } from './problems.ts';
 import type { Published } from './published.ts';
-import type { Resource } from './resources.ts';
+import type { Resource, ResourceKind } from './resources.ts';
 import type { SitePolicy } from './site-policy.ts';
 import type { TemplateProblem } from './templates.ts';
 
@@ -238,7 +239,7 @@ export interface GroupPlacement {
 export const renewRequest = z.strictObject({ duration: field.duration });
 export const redeemRequest = z.strictObject({ ticket: z.string(), host: field.address.optional() });
 
-export const ROLES = ['operator', 'manager', 'member', 'runner'] as const;
+export const ROLES = ['operator', 'manager', 'member', 'runner', 'controller'] as const;
 export type Role = (typeof ROLES)[number];
 
 export const tokenRequest = z.strictObject({
@@ -247,6 +248,8 @@ export const tokenRequest = z.strictObject({
   user: field.userName.optional(),
   pool: field.name.optional(),
   zone: field.address.optional(),
+  /** Of a controller. */
+  kinds: kindList.optional(),
   /** Makes a runner's token a join token. */
   join: z.literal(true).optional(),
   expiresIn: field.duration.optional(),
@@ -271,6 +274,12 @@ export type Principal =
       joins?: true;
       /** Such a machine's token. It serves for as long as the host is that machine's. */
       joined?: true;
+    }
+  | {
+      role: 'controller';
+      kinds: ResourceKind[];
+      /** The one project in which it serves them. With none, it serves them in all. */
+      within?: string;
     };
 
 export type TokenInfo = Principal & { id: string; expiresAt: string; revoked?: true };

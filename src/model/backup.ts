@@ -4,7 +4,7 @@ import * as field from './fields.ts';
 import { joinedHost } from './joining.ts';
 import { consent } from './leases.ts';
 import { PHASES } from './ledger.ts';
-import { finalizers, maker } from './resources.ts';
+import { finalizers, maker, resourceKind } from './resources.ts';
 import { tally } from './usage.ts';
 
 // A backup is gzipped JSON, a line each: a header, records in the order in which they depend on each other, and a trailer.
@@ -42,6 +42,7 @@ const principal = z.discriminatedUnion('role', [
     joins: z.literal(true).optional(),
     joined: z.literal(true).optional(),
   }),
+  z.object({ role: z.literal('controller'), kinds: z.array(resourceKind), within: z.string().optional() }),
 ]);
 
 const finished = z.looseObject({ phase: z.enum(PHASES), attempt: z.number() });

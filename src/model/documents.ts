@@ -8,6 +8,7 @@ import { SERVICE_API_VERSIONS, serviceSpec } from './kinds/service.ts';
 import { sliceSpec } from './kinds/slice.ts';
 import { templateSpec, variablesSpec } from './kinds/template.ts';
 import { topologySpec } from './kinds/topology.ts';
+import { LIMITS } from './limits.ts';
 import type { Hinted } from './manifest.ts';
 import { checkSize, type DocumentProblem, listChoices, MOST_PROBLEMS, type Parsed, parseWith } from './problems.ts';
 import { isMap, mapValues } from './records.ts';
@@ -18,7 +19,6 @@ import {
   isResourceKind,
   kindName,
   qualify,
-  RESOURCE_LIMITS,
   type Resource,
   type ResourceKind,
 } from './resources.ts';
@@ -177,8 +177,8 @@ const resourceSchema = z
   })
   .transform(({ status: _status, ...kept }) => kept)
   .refine(
-    (resource) => Buffer.byteLength(JSON.stringify(resource)) <= RESOURCE_LIMITS.resourceBytes,
-    `is larger than ${RESOURCE_LIMITS.resourceBytes / 1024} KiB`,
+    (resource) => Buffer.byteLength(JSON.stringify(resource)) <= LIMITS.resourceBytes,
+    `is larger than ${LIMITS.resourceBytes / 1024} KiB`,
   );
 
 const SCHEMAS = mapValues(KINDS, (_entry, kind) => documentSchema(kind as Kind));

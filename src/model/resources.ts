@@ -5,8 +5,6 @@ import { LIMITS } from './limits.ts';
 
 // A resource is a document of a kind that is not Fairslice's own. Only its envelope is checked.
 
-export const RESOURCE_LIMITS = { resourceBytes: 256 * 1024, kindsPerProject: 200, finalizers: 16 };
-
 export interface Resource {
   apiVersion: string;
   kind: string;
@@ -70,7 +68,7 @@ export const annotations = field.recordOf(z.string().min(1).max(LIMITS.addressLe
 
 export const finalizers = z
   .array(z.string().regex(/^[\w./-]{1,255}$/, 'must be letters, digits and _ . / -, like example.com/cleanup'))
-  .max(RESOURCE_LIMITS.finalizers);
+  .max(LIMITS.finalizers);
 
 /** The service that made a document: the key of its item, its uid, and whether it has an operator's rights. */
 export const maker = z.object({

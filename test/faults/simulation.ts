@@ -3,6 +3,7 @@ import { issueToken } from '../../src/control/access/tokens.ts';
 import { expectNoFindings, keepAuditing } from './audits.ts';
 import { Checker } from './checker.ts';
 import { Cloud } from './cloud.ts';
+import { Lamps } from './controllers.ts';
 import { LENDER_DEEDS, Lender } from './holders.ts';
 import { endTheEndless, LEASE_DEEDS } from './leases.ts';
 import { MemoryStore } from './memory-store.ts';
@@ -104,7 +105,7 @@ async function settle({ world }, loose, meanwhile) {
 }
 
 /** After the storm. A dead runner stays dead where another holds its zone, so its leases must be written off. */
-async function recover(scene, { operator, sites }) {
+async function recover(scene, { operator, sites, lamps }) {
   const { world, checker, store } = scene;
   const holderOf = (zone) => {
     const { runner } = checker.holders.get(zone) ?? {};
@@ -135,6 +136,7 @@ async function recover(scene, { operator, sites }) {
     await operator.client.changeQueue('resume', { project: scope || undefined }).catch(() => {});
   await settle(scene, () => checker.services.loose(), looseAtSites);
   await deleteServices(scene, operator);
+  await lamps?.settle();
   await settle(scene, loose, () => endTheEndless(scene, { operator, sites }));
 
   // If any room has leaked, a slice that needs all of it cannot run.
@@ -201,6 +203,8 @@ export async function simulate(seed, onWrite) {
     const cast = await setUp(scene);
     // So that the storm finds something with roles to cut off, replace and move.
     if (world.chance(0.5)) await cast.members[0].applyPair();
+    const lamps = world.chance(0.3) ? new Lamps(scene, cast.operator, cast.members[3]) : undefined;
+    await lamps?.begin();
     world.stormy = true;
     scene.cloud.deaf = scene.weather.lose === 1;
     world.note('simulator', `the storm begins: ${JSON.stringify(scene.weather)}`);
@@ -219,6 +223,7 @@ export async function simulate(seed, onWrite) {
       world.chance(0.4) && cast.operator.keepBusy(QUEUE_DEEDS, 20_000),
       ...(world.chance(0.4) ? [0, 2].map((i) => cast.members[i].keepBusy(SERVICE_DEEDS, 25_000)) : []),
       world.chance(0.4) && cast.members[1].keepBusy(UPGRADE_DEEDS, 20_000),
+      lamps?.keepBusy(),
       world.chance(0.5) && keepAuditing(world, cast.operator.client),
       ...ZONES.map((zone) =>
         troubleZone(
@@ -237,7 +242,7 @@ export async function simulate(seed, onWrite) {
     );
     await Promise.all(busy);
     overdue.run = undefined;
-    await recover(scene, cast);
+    await recover(scene, { ...cast, lamps });
   });
   return {
     violation: world.violation?.message,

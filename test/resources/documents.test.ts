@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseDocument, parseDocuments } from '../../src/model/documents.ts';
+import { LIMITS } from '../../src/model/limits.ts';
 import { formatPath } from '../../src/model/problems.ts';
-import { RESOURCE_LIMITS } from '../../src/model/resources.ts';
 import { document } from '../faults/people.ts';
 import { inCalmWorld } from '../support/calm.ts';
 import { PING, ping } from './ping.ts';
@@ -20,7 +20,7 @@ test.each([
   [ping('a', {}, { project: 'x', namespace: 'y' }), /^metadata.namespace: differs from project x/],
   [ping('a', {}, { nmespace: 'y' }), /^metadata.nmespace: unknown field/],
   [ping('a', [1]), /^spec: must be a map/],
-  [ping('a', { text: 'x'.repeat(RESOURCE_LIMITS.resourceBytes) }), /larger than 256 KiB/],
+  [ping('a', { text: 'x'.repeat(LIMITS.resourceBytes) }), /larger than 256 KiB/],
 ])('a slip makes no resource: %#', (raw, problem) => {
   const [{ path, message }] = parseDocument(raw).problems;
   expect(`${formatPath(path)}: ${message}`).toMatch(problem);

@@ -14,6 +14,7 @@ function holderOf(principal: Principal): string {
     const { joins, joined, zone, pool } = principal;
     return `${joins ? 'joining ' : ''}${zone ? `${joined ? 'host' : 'zone'} ${zone} of ` : ''}pool ${pool}`;
   }
+  if (principal.role === 'controller') return `${principal.kinds.join(', ')} in ${principal.within ?? 'every project'}`;
   return principal.role === 'operator' ? principal.user : `${principal.user} in ${principal.project}`;
 }
 
@@ -21,7 +22,9 @@ async function create(options: TokenRequest, command: Command): Promise<void> {
   const server = await currentLogin();
   const created = await clientFor(server).createToken({
     ...options,
-    role: options.role ?? (options.zone === undefined && !options.join ? 'member' : 'runner'),
+    role:
+      options.role ??
+      (options.kinds ? 'controller' : options.zone === undefined && !options.join ? 'member' : 'runner'),
   });
   note(`Token ${created.id}: ${created.role}, ${holderOf(created)}, until ${created.expiresAt}. It is shown only now.`);
   if (!options.join) return print(command, created, () => created.token);
@@ -91,13 +94,20 @@ export function addAccessCommands(program: Command): void {
   token
     .command('create')
     .description('make a token, and print it')
-    .addOption(new Option('--role <role>', 'member, or runner where --zone is given').choices(ROLES))
-    .option('-p, --project <name>', 'of a member or manager')
+    .addOption(
+      new Option('--role <role>', 'member; runner where --zone is given, and controller where --kinds is').choices(
+        ROLES,
+      ),
+    )
+    .option('-p, --project <name>', 'of a member or manager, or the only one of a controller')
+    .option('--kinds <kinds>', 'of a controller, such as Ping.ping.example.com; separated by commas', (list) =>
+      list.split(',').map((kind) => kind.trim()),
+    )
     .option('--user <name>', 'of a member, manager or operator')
     .option('--zone <address>', 'of a runner; left out, the whole pool')
     .option('--pool <name>', 'of a runner, where there are several pools')
     .option('--join', 'a token with which machines join the zone as hosts; prints the command to run on them')
-    .option('--expires-in <time>', '90d by default, 365d for a runner, and 7d for joining')
+    .option('--expires-in <time>', '90d by default, 365d for a runner or controller, and 7d for joining')
     .action(create);
   token.command('list').description('list the tokens that you may revoke').action(list);
   token

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
+import type { Client, Scope } from '../../client/client.ts';
 import { ApiError } from '../../client/connection.ts';
 import type { ChangeResult, Stored } from '../../model/api.ts';
 import { kindEntry, ofKind } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import type { JoinedStatus } from '../../model/joining.ts';
-import { bareKind, isResourceKind } from '../../model/resources.ts';
+import { SERVICE_FINALIZER } from '../../model/lifecycle.ts';
+import { bareKind, isResourceKind, type ResourceKind } from '../../model/resources.ts';
 import { filesOption, isRunners, projectOption, valid } from '../arguments.ts';
 import { readDocuments } from '../document-files.ts';
 import { BadInput, EXIT } from '../exit.ts';
@@ -124,10 +126,35 @@ async function removeHost(name: string, { pool }: { pool?: string }, command: Co
   print(command, { address }, () => `host ${address} deleted`);
 }
 
+async function deleteResource(
+  client: Client,
+  kind: ResourceKind,
+  name: string,
+  options: Scope & { force?: true },
+  command: Command,
+): Promise<void> {
+  const result = await client.delete(kind, name, options);
+  const left = await client.get(kind, name, { project: result.project }).catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 404) return undefined;
+    throw error;
+  });
+  let awaited = (left?.metadata.deleting && left.metadata.finalizers) || [];
+  if (left && options.force && awaited.length > 0) {
+    // A service's finalizer is never stuck by itself, and without it the components would stay for ever.
+    awaited = awaited.filter((finalizer) => finalizer === SERVICE_FINALIZER);
+    await client.resources.writeStatus(left, { finalizers: awaited });
+  }
+  const line = resultLine({ ...result, outcome: result.outcome === 'unchanged' ? 'deleted' : result.outcome });
+  print(command, result, () =>
+    awaited.length > 0 ? `${line}; it stays until ${awaited.join(', ')} has cleared away` : line,
+  );
+  setExitCode([result]);
+}
+
 async function remove(
   word: string,
   name: string,
-  options: { project?: string; pool?: string },
+  options: { project?: string; pool?: string; force?: true },
   command: Command,
 ): Promise<void> {
   if (name === '') throw new BadInput('the name is empty');
@@ -135,6 +162,8 @@ async function remove(
   if (/^hosts?$/i.test(word)) return removeHost(name, options, command);
   const kind = isRunners(word) ? undefined : await anyKindArgument(word, options);
   const client = await connect();
+  if (kind && isResourceKind(kind)) return deleteResource(client, kind, name, options, command);
+  if (options.force) throw new BadInput('--force is for resources, whose controller may be gone');
   if (kind === undefined) return print(command, await client.deleteRunner(name), () => `runner ${name} deleted`);
   const result = await client.delete(kind, name, options);
   print(command, result, () =>
@@ -169,5 +198,6 @@ export function addDocumentCommands(program: Command): void {
     .argument('<name>')
     .addOption(projectOption())
     .option('--pool <name>', 'of a host, where there are several')
+    .option('--force', 'of a resource: do not wait for its controller to clear away what it made')
     .action(remove);
 }

@@ -1,11 +1,7 @@
-import { existsSync } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism, totalmem } from 'node:os';
-import { join } from 'node:path';
 import type { Command } from 'commander';
-import { messageOf } from '../../model/records.ts';
 import { print } from '../output.ts';
-import { fileError } from '../text-files.ts';
+import { writeNewFiles } from '../text-files.ts';
 
 const pool = (
   cpus: number,
@@ -57,16 +53,7 @@ spec:
 
 async function init(folder: string, _options: unknown, command: Command): Promise<void> {
   const contents = { 'pool.yaml': pool(availableParallelism(), Math.floor(totalmem() / 2 ** 20)), 'slice.yaml': SLICE };
-  const files = Object.entries(contents).map(([name, text]) => ({ path: join(folder, name), text }));
-  const taken = files.find(({ path }) => existsSync(path));
-  if (taken) throw fileError(taken.path, 'it exists already; nothing was written');
-  try {
-    await mkdir(folder, { recursive: true });
-    for (const { path, text } of files) await writeFile(path, text, { flag: 'wx' });
-  } catch (error) {
-    throw fileError(folder, `cannot write there: ${messageOf(error)}`);
-  }
-  const paths = files.map(({ path }) => path);
+  const paths = await writeNewFiles(folder, contents);
   print(command, { files: paths }, () =>
     [
       `Wrote ${paths.join(' and ')}. With fairslice up running, try:`,

@@ -5,6 +5,8 @@ import { badRequest, forbidden } from '../api/call.ts';
 
 // Who may do what. docs/access.md has the same as a table.
 
+export const CONTROLLERS_ONLY = "a controller's token watches its kinds and writes their status, and nothing else";
+
 /** The project that a caller means by naming none. */
 export function projectOf(principal: Principal): string | undefined {
   if (!('project' in principal)) return undefined;
@@ -20,7 +22,7 @@ export const reaches = (principal: Principal, project: string): boolean =>
 
 /** The name under which a principal owns slices. */
 export function ownerName(principal: Principal): string | undefined {
-  if (principal.role === 'runner') return undefined;
+  if (!('user' in principal)) return undefined;
   return principal.role === 'operator' ? OPERATOR_PREFIX + principal.user : principal.user;
 }
 
@@ -34,6 +36,7 @@ export function requireOperator(
 export function requireProject(principal: Principal, project: string | undefined): void {
   if (principal.role === 'operator') return;
   if (principal.role === 'runner') throw forbidden("a runner's token serves its zone, and nothing else");
+  if (principal.role === 'controller') throw forbidden(CONTROLLERS_ONLY);
   if (project !== undefined && !reaches(principal, project))
     throw forbidden(`this token is for project ${principal.project}, not ${project}`);
 }

@@ -4,24 +4,27 @@ import { badRequest, bodyOf, type Call, forbidden, notFound, ok } from '../api/c
 import { resolveZone } from '../runners/zones.ts';
 import { queryAll } from '../storage/items.ts';
 import { projectOf, requireOperator, requireProject } from './rights.ts';
-import { describeToken, issueToken, requireMembership, TOKENS, type TokenItem, tokenKey } from './tokens.ts';
+import { describeToken, issueToken, projectUidOf, TOKENS, type TokenItem, tokenKey } from './tokens.ts';
 
 const FIELDS = {
   operator: ['user'],
   manager: ['project', 'user'],
   member: ['project', 'user'],
   runner: ['pool', 'zone', 'join'],
+  controller: ['project', 'kinds'],
 };
 
 const manages = (caller: Principal, holder: Principal): boolean =>
   caller.role === 'operator' ||
-  (caller.role === 'manager' && holder.role === 'member' && holder.project === caller.project);
+  (caller.role === 'manager' && holder.role === 'member' && holder.project === caller.project) ||
+  (caller.role === 'manager' && holder.role === 'controller' && holder.within === caller.project);
 
 async function principalFor(
   call: Call,
   { role = 'member', expiresIn: _, ...fields }: TokenRequest,
 ): Promise<Principal> {
-  if (role !== 'member' || call.principal.role !== 'manager') requireOperator(call.principal, `create ${role} tokens`);
+  const isOfProject = role === 'member' || role === 'controller';
+  if (!isOfProject || call.principal.role !== 'manager') requireOperator(call.principal, `create ${role} tokens`);
   const stray = Object.keys(fields).find((field) => !FIELDS[role].includes(field));
   if (stray) throw badRequest(`${stray} does not go with the role ${role}`);
   if (role === 'operator') return { role, user: fields.user ?? 'admin' };
@@ -31,7 +34,12 @@ async function principalFor(
       throw badRequest(`${zone} is a host; machines join a zone`);
     return { role, pool, zone, joins: fields.join };
   }
-  const { user, project = projectOf(call.principal) } = fields;
+  const { user, kinds, project = projectOf(call.principal) } = fields;
+  if (role === 'controller') {
+    if (!kinds) throw badRequest("a controller's token needs its kinds");
+    requireProject(call.principal, project);
+    return { role, kinds, within: project };
+  }
   if (user === undefined || project === undefined) throw badRequest(`a ${role}'s token needs a project and a user`);
   requireProject(call.principal, project);
   return { role, project, user };
@@ -40,11 +48,8 @@ async function principalFor(
 export async function createToken(call: Call): Promise<ApiResponse> {
   const request = bodyOf(call, tokenRequest);
   const principal = await principalFor(call, request);
-  const lifetime = request.expiresIn ?? (request.join ? '7d' : principal.role === 'runner' ? '365d' : '90d');
-  const projectUid =
-    'project' in principal
-      ? await requireMembership(call.services.store, principal.project, principal.user)
-      : undefined;
+  const lifetime = request.expiresIn ?? (request.join ? '7d' : 'user' in principal ? '90d' : '365d');
+  const projectUid = await projectUidOf(call.services.store, principal);
   return ok(await issueToken(call.services, principal, parseTime(lifetime), { projectUid }));
 }
 

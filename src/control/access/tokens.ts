@@ -69,13 +69,20 @@ export async function issueToken(
 }
 
 /** Returns the project's uid. */
-export async function requireMembership(store: Store, project: string, user: string): Promise<string> {
+export async function requireMembership(store: Store, project: string, user?: string): Promise<string> {
   const item = await getItem(store, { kind: 'Project', name: project });
   const version = inForce(item);
   if (!item || !version) throw forbidden(`there is no project ${project}`);
   const { spec } = await toDocument<'Project'>(store, item, version);
-  if (!hasMember(spec, user)) throw forbidden(`${user} is not among the users of project ${project}`);
+  if (user !== undefined && !hasMember(spec, user))
+    throw forbidden(`${user} is not among the users of project ${project}`);
   return item.uid;
+}
+
+/** Of a principal that is tied to a project. Throws where that project is gone, or has dropped the member. */
+export async function projectUidOf(store: Store, principal: Principal): Promise<string | undefined> {
+  if ('project' in principal) return requireMembership(store, principal.project, principal.user);
+  return principal.role === 'controller' && principal.within ? requireMembership(store, principal.within) : undefined;
 }
 
 /** Reads the token, and a member's project, on every request, so that a revocation holds at once. */
@@ -89,10 +96,7 @@ export async function authenticate({ store, clock }: Services, token: string | u
   if (item.revoked) throw deny('token-revoked', 'the token has been revoked');
   if (clock.now() >= item.expiresAt)
     throw deny('token-expired', `the token expired at ${formatInstant(item.expiresAt)}`);
-  const { principal } = item;
-  if (!('project' in principal)) return item;
-  const uid = await requireMembership(store, principal.project, principal.user);
-  if (uid !== (item.projectUid ?? uid))
-    throw forbidden(`the token is for an earlier project named ${principal.project}`);
+  const uid = await projectUidOf(store, item.principal);
+  if (uid !== (item.projectUid ?? uid)) throw forbidden('the token is for an earlier project of that name');
   return item;
 }

@@ -1,14 +1,15 @@
 import { unescape as decodeSegment } from 'node:querystring';
 import type { ApiRequest, ApiResponse } from '../../model/api.ts';
 import { OidcVerifier } from '../access/oidc.ts';
+import { CONTROLLERS_ONLY } from '../access/rights.ts';
 import { authenticate } from '../access/tokens.ts';
 import { Trees } from '../documents/items.ts';
 import type { Services } from '../ports.ts';
 import { sha256 } from '../storage/items.ts';
 import { Catalogs } from '../templates/catalogs.ts';
-import { type Call, Denied, notFound, problemOf } from './call.ts';
+import { type Call, Denied, forbidden, notFound, problemOf } from './call.ts';
 import { toWire, type WireResponse } from './parts.ts';
-import { OPEN_ROUTES, ROUTES } from './routes.ts';
+import { CONTROLLER_ROUTES, OPEN_ROUTES, ROUTES } from './routes.ts';
 
 function router<Handler>(
   routes: Record<string, Handler>,
@@ -34,6 +35,7 @@ function router<Handler>(
 
 const findOpenRoute = router(OPEN_ROUTES);
 const findRoute = router(ROUTES);
+const findControllerRoute = router(CONTROLLER_ROUTES);
 
 /** The `api` function: finds the route, authenticates, and turns a denial into its answer. Faults are thrown. */
 export class Api {
@@ -64,6 +66,7 @@ export class Api {
     const route = findRoute(request);
     if (!route) throw notFound(`the route ${request.method} ${request.path}`);
     const { tokenId, principal } = await this.#identify(request);
+    if (principal.role === 'controller' && !findControllerRoute(request)) throw forbidden(CONTROLLERS_ONLY);
     return route.handler({ ...shared, params: route.params, requestId: requestId(tokenId), principal, tokenId });
   }
 

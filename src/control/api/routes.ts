@@ -18,6 +18,8 @@ import { explainSlice, redeemTicket, renewSlice } from '../placement/commands.ts
 import { cordonHosts, drainHosts, listHosts, readOccupancy, removeHost, uncordonHosts } from '../placement/hosts.ts';
 import { readCalendar, readOffers } from '../placement/offers.ts';
 import { changeQueue, readQueue } from '../queue/routes.ts';
+import { putStatus } from '../resources/status.ts';
+import { readChanges } from '../resources/watch.ts';
 import { joinMachine } from '../runners/joining.ts';
 import { sliceLogs } from '../runners/logs.ts';
 import { checkPass, issuePass } from '../runners/passes.ts';
@@ -50,8 +52,15 @@ const documentRoutes = (path: string, kindOf: (call: Call) => AnyKind): Routes<C
   [`DELETE /v1/${path}/:name`]: (call) => deleteDocument(call, kindOf(call)),
 });
 
-export const ROUTES: Routes<Call> = {
+/** The only ones that a controller's token opens. */
+export const CONTROLLER_ROUTES: Routes<Call> = {
   'GET /v1/whoami': async ({ principal }) => ok(principal),
+  'POST /v1/changes': readChanges,
+  'PUT /v1/resources/:kind/:name/status': putStatus,
+};
+
+export const ROUTES: Routes<Call> = {
+  ...CONTROLLER_ROUTES,
   'POST /v1/apply': applyDocuments,
   'PUT /v1/uploads/:id/:part': putUploadPart,
   'DELETE /v1/uploads/:id/:part': deleteUploadPart,

@@ -6,6 +6,7 @@ import {
   type AnyKind,
   type Document,
   findRepeats,
+  isOwn,
   type Kind,
   kindEntry,
   kindOf,
@@ -21,6 +22,7 @@ import { bareKind } from '../../model/resources.ts';
 import { mayActFor, ownerName, projectOf, requireProject, requireWriter } from '../access/rights.ts';
 import { badRequest, type Call, checked, Denied, forbidden, ok, okUnless, parseJson } from '../api/call.ts';
 import { readJoined } from '../ledger/copies.ts';
+import { strandedBy } from '../resources/clusters.ts';
 import { eraseAll } from '../secrets/items.ts';
 import { unsetSecrets } from '../secrets/slices.ts';
 import { inParallel } from '../storage/items.ts';
@@ -127,7 +129,11 @@ export async function proposalsFor(call: Applicant, raws: readonly unknown[]): P
   refuseIfAny(references.problems());
   refuseIfAny(await unsetSecrets(call.services.store, call.principal, documents));
 
-  const proposals = documents.map((document): Proposal => {
+  const stranded = await inParallel(documents, async (document) =>
+    isOwn(document) && document.kind === 'Project' ? strandedBy(call.services.store, document) : undefined,
+  );
+
+  const proposals = documents.map((document, i): Proposal => {
     const { name, project, owner } = document.metadata;
     const ownedBy = project === undefined ? undefined : (owner ?? ownerName(call.principal));
     return {
@@ -137,7 +143,7 @@ export async function proposalsFor(call: Applicant, raws: readonly unknown[]): P
       body: bodyOfDocument(document),
       pool: references.poolOf(document),
       owner: ownedBy,
-      veto: (item) => whyAboveCaller(call.principal, item) ?? vetoFor(call.principal, owner)(item),
+      veto: (item) => stranded[i] ?? whyAboveCaller(call.principal, item) ?? vetoFor(call.principal, owner)(item),
     };
   });
   if (call.principal.role === 'member') {

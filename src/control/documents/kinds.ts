@@ -1,6 +1,7 @@
 import { type AnyKind, KIND_NAMES, kindEntry } from '../../model/documents.ts';
+import { LIMITS } from '../../model/limits.ts';
 import type { Reason } from '../../model/problems.ts';
-import { RESOURCE_LIMITS, type ResourceKind } from '../../model/resources.ts';
+import type { ResourceKind } from '../../model/resources.ts';
 import type { Key, Store } from '../ports.ts';
 import { inParallel, queryAll } from '../storage/items.ts';
 import { type DocumentItem, partitionFor } from './items.ts';
@@ -15,10 +16,10 @@ export const resourceKindsIn = async (store: Store, project: string): Promise<Re
 export async function listKind(store: Store, project: string, kind: ResourceKind): Promise<Reason | undefined> {
   const key = { pk: listOf(project), sk: kind };
   if (await store.get('documents', key)) return undefined;
-  if ((await resourceKindsIn(store, project)).length >= RESOURCE_LIMITS.kindsPerProject)
+  if ((await resourceKindsIn(store, project)).length >= LIMITS.kindsPerProject)
     return {
       code: 'too-many-kinds',
-      message: `${project} has used ${RESOURCE_LIMITS.kindsPerProject} kinds, the limit`,
+      message: `${project} has used ${LIMITS.kindsPerProject} kinds, the limit`,
     };
   await store.put('documents', key);
   return undefined;

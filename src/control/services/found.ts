@@ -1,7 +1,8 @@
 import type { Inputs } from '../../core/services/expand.ts';
 import { type Found, idOf, type Made, type Target } from '../../core/services/made.ts';
 import type { SliceStatus } from '../../model/api.ts';
-import { must } from '../../model/records.ts';
+import { CLUSTER_FINALIZER } from '../../model/kubernetes.ts';
+import { isMap, must } from '../../model/records.ts';
 import type { ResourceKind } from '../../model/resources.ts';
 import { type DocumentItem, documentKey, isPending, sliceIsOver } from '../documents/items.ts';
 import { shown, storedOf } from '../documents/read.ts';
@@ -28,7 +29,8 @@ async function describe(store: Store, item: DocumentItem | undefined, maker: str
     state,
     digest: shown(item)?.digest,
     refusal,
-    spec,
+    // A cluster fills in what the document leaves out, such as a Service's clusterIP.
+    spec: item.finalizers?.includes(CLUSTER_FINALIZER) && isMap(status.spec) ? status.spec : spec,
     status,
     slice: kind === 'Slice' ? (status as unknown as SliceStatus) : undefined,
     service: kind === 'NetworkService' || item.made ? status : undefined,

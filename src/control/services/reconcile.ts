@@ -2,6 +2,7 @@ import type { Hint } from '../../model/manifest.ts';
 import { SECOND } from '../../model/quantity.ts';
 import type { DocumentItem, Trees } from '../documents/items.ts';
 import type { Key, Services } from '../ports.ts';
+import { noteChanges } from '../resources/feed.ts';
 import { DUE_PER_RUN, inParallel, keyOf } from '../storage/items.ts';
 import { instancesOf } from './definition.ts';
 import { SERVICES_SHARD, settle, touch } from './marks.ts';
@@ -22,6 +23,7 @@ async function look(services: Services, trees: Trees, item: DocumentItem): Promi
   const { settled, wakeAt, woken } =
     item.kind === 'Composition' ? await wakeInstances(services, item) : await runPass(services, trees, item);
   if (!settled) return [...woken, item];
+  if (settled !== item) await noteChanges(services, [settled]);
   const { madeBy } = item;
   if (madeBy) await touch(services, madeBy);
   const again = (await settle(services, settled, wakeAt)) ? [] : [item];
@@ -35,8 +37,8 @@ async function look(services: Services, trees: Trees, item: DocumentItem): Promi
 export async function reconcileServices(services: Services, trees: Trees, { inputs = [] }: Hint): Promise<void> {
   const { store, clock, log } = services;
   const until = clock.now() + INVOCATION_MS;
-  const lookAt = async (item: DocumentItem | undefined): Promise<Key[]> => {
-    if (item?.dueIn !== SERVICES_SHARD || clock.now() >= until) return [];
+  const lookAt = async (item: DocumentItem): Promise<Key[]> => {
+    if (clock.now() >= until) return [];
     // One that keeps failing must not keep the head of the index.
     return look(services, trees, item).catch(async (error: unknown) => {
       log.error('a service was set aside', { project: item.project, kind: item.kind, name: item.name, error });
@@ -48,6 +50,9 @@ export async function reconcileServices(services: Services, trees: Trees, { inpu
     inputs.length > 0 ? inputs : await store.due('documents', SERVICES_SHARD, clock.now(), DUE_PER_RUN);
   for (let round = 0; keys.length > 0 && round < ROUNDS; round++) {
     const distinct = new Map(keys.map((key) => [`${key.pk} ${key.sk}`, keyOf(key)]));
-    keys = (await inParallel(await store.getMany<DocumentItem>('documents', [...distinct.values()]), lookAt)).flat();
+    const items = await store.getMany<DocumentItem>('documents', [...distinct.values()]);
+    const due = items.flatMap((item) => (item?.dueIn === SERVICES_SHARD ? [item] : []));
+    await noteChanges(services, due);
+    keys = (await inParallel(due, lookAt)).flat();
   }
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
+import { kubernetesAccess } from '../kubernetes.ts';
 import { LIMITS } from '../limits.ts';
 import { templateRights } from '../network.ts';
 import { own } from '../records.ts';
@@ -17,6 +18,7 @@ export const projectSpec = z
     mode: z.enum(['dynamic', 'static', 'fcfs']).optional(),
     quota: field.resources.optional(),
     agents: z.array(field.name).max(LIMITS.agentsPerPool).optional(),
+    kubernetes: kubernetesAccess.optional(),
     maxLifetime: field.duration.optional(),
     users: field.recordOf(field.userName, shares, LIMITS.usersPerProject).optional(),
     templates: templateRights.optional(),

@@ -1,0 +1,68 @@
+import type { ApiResponse } from '../../model/api.ts';
+import { isOwnFinalizer, type ResourceName, type StatusRequest, statusRequest } from '../../model/controllers.ts';
+import * as field from '../../model/fields.ts';
+import { CLUSTER_FINALIZER } from '../../model/kubernetes.ts';
+import { canonical } from '../../model/records.ts';
+import { bareKind, type ResourceKind, resourceKind } from '../../model/resources.ts';
+import { requireZone } from '../access/rights.ts';
+import { bodyOf, type Call, checked, Denied, forbidden, notFound, ok } from '../api/call.ts';
+import {
+  type DocumentItem,
+  getItem,
+  inForce,
+  isFinalizing,
+  resourceVersionOf,
+  toDocument,
+} from '../documents/items.ts';
+import { shown, storedOf } from '../documents/read.ts';
+import { writeStatus } from '../documents/status.ts';
+import { beatOf, zoneOf } from './beats.ts';
+
+/** Whether the caller writes for a cluster. Throws where it may not write at all. */
+async function requireController(call: Call, { kind, project }: ResourceName): Promise<{ inCluster: boolean }> {
+  const { principal, services } = call;
+  if (principal.role === 'member') throw forbidden("a status is its controller's to write, or a manager's");
+  if (principal.role !== 'runner') await beatOf(call, { kinds: [kind], project });
+  const item = await getItem(services.store, { kind: 'Project', name: project });
+  const version = inForce(item);
+  const access = item && version && (await toDocument<'Project'>(services.store, item, version)).spec.kubernetes;
+  const inCluster = access?.kinds.includes(kind) ?? false;
+  if (access && inCluster) requireZone(principal, item.pool ?? '', zoneOf(access));
+  else if (principal.role === 'runner') throw forbidden(`no cluster takes ${kind} for ${project}`);
+  return { inCluster };
+}
+
+/** Where a part of Fairslice looks after a resource, nobody else writes to it or poses as that part. */
+function requireNoKeeper(item: DocumentItem, { finalizers }: StatusRequest, inCluster: boolean): void {
+  const keeper = [...(item.finalizers ?? []), ...(finalizers ?? [])].find(
+    (each) => isOwnFinalizer(each) && !(inCluster && each === CLUSTER_FINALIZER),
+  );
+  if (keeper) throw forbidden(`only an operator may write to a resource with the finalizer ${keeper}`);
+}
+
+const conflict = (): Denied => new Denied(409, 'conflict', 'it has changed since that resourceVersion; read it again');
+
+/** Replaces a resource's status, its finalizers or both, if it is still as the caller saw it. */
+export async function putStatus(call: Call): Promise<ApiResponse> {
+  const { services, principal, params, request } = call;
+  const name = {
+    kind: checked(resourceKind, params.kind, 'kind'),
+    name: checked(field.name, params.name, 'name'),
+    project: checked(field.name, request.query.project, 'project'),
+  };
+  const { inCluster } = await requireController(call, name);
+  const change = bodyOf(call, statusRequest);
+  const item = await getItem(services.store, name);
+  if (!item || !shown(item)) throw notFound(`${bareKind(name.kind).toLowerCase()} ${name.name}`);
+  if (change.resourceVersion !== resourceVersionOf(item)) throw conflict();
+  if (principal.role !== 'operator') requireNoKeeper(item, change, inCluster);
+  if (isFinalizing(item) && change.finalizers?.some((each) => !item.finalizers?.includes(each)))
+    throw new Denied(409, 'being-deleted', 'it is being deleted, and takes no new finalizer');
+
+  const before = await storedOf<ResourceKind>(services.store, item);
+  const { status = before.status, finalizers = item.finalizers ?? [] } = change;
+  if (canonical([status, finalizers]) === canonical([before.status, item.finalizers ?? []])) return ok(before);
+  const written = await writeStatus(services, item, change, true);
+  if (!written) throw conflict();
+  return ok(await storedOf(services.store, written));
+}
