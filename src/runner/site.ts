@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { Client } from '../client/client.ts';
 import { verifierFor } from '../core/tickets/jws.ts';
 import type { ContainerOptions } from '../drivers/container/container.ts';
@@ -8,6 +9,7 @@ import { ProcessDriver } from '../drivers/process.ts';
 import { SimulatedDriver } from '../drivers/simulated.ts';
 import { randomId, systemClock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
+import type { ClusterPost } from './cluster/cluster.ts';
 import { queryGpus } from './devices.ts';
 import { DiskJournal } from './disk-journal.ts';
 import { writeHostFiles } from './host-files.ts';
@@ -29,10 +31,19 @@ export interface MachineOptions {
   address?: string;
   /** Only where shells are served. */
   doors?: Doors;
+  cluster?: KubeConfig;
   /** Only with an engine. */
   containers?: ContainerOptions;
   /** In place of those that nvidia-smi lists. */
   gpus?: readonly string[];
+}
+
+/** Serves the zone's cluster, if it has one, for as long as its runner serves. */
+async function withCluster<T>({ cluster, ...post }: MachineOptions & ClusterPost, serving: Promise<T>): Promise<T> {
+  if (!cluster) return serving;
+  const stop = new AbortController();
+  const served = import('./cluster/cluster.ts').then(({ serveCluster }) => serveCluster(cluster, post, stop.signal));
+  return (await Promise.all([serving.finally(() => stop.abort()), served]))[0];
 }
 
 /** A runner on this machine, with its journal, its instances' logs and its hosts' files in `folder`. */
@@ -78,7 +89,7 @@ export async function openSite(
   return {
     runner,
     serve: () =>
-      runner.serve().finally(() => {
+      withCluster(options, runner.serve()).finally(() => {
         container?.close();
         return journal.close();
       }),

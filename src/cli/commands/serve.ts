@@ -12,6 +12,7 @@ import * as field from '../../model/fields.ts';
 import type { Amounts } from '../../model/quantity.ts';
 import { messageOf } from '../../model/records.ts';
 import { valid } from '../arguments.ts';
+import { addClusterFlags, type ClusterFlags, clusterFrom } from '../cluster-flags.ts';
 import { addContainerFlags, type ContainerFlags, devicesFrom } from '../container-flags.ts';
 import { BadInput, EXIT } from '../exit.ts';
 import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join-flags.ts';
@@ -22,7 +23,7 @@ import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
 import { readText } from '../text-files.ts';
 import { addWayInFlags, type WayInFlags, wayInFrom } from '../way-in-flags.ts';
 
-interface UpOptions extends ContainerFlags, OidcFlags, WayInFlags {
+interface UpOptions extends ClusterFlags, ContainerFlags, OidcFlags, WayInFlags {
   data: string;
   port: string;
   host: string;
@@ -113,6 +114,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   const oidc = oidcFrom(options);
   const { address, openGateway } = wayInFrom(options);
   const devices = await devicesFrom(options);
+  const cluster = await clusterFrom(options);
   const data = resolve(options.data);
   if (statSync(data, { throwIfNoEntry: false })?.isFile())
     throw new BadInput(`--data: ${data} is a file, not a folder`);
@@ -121,7 +123,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   stopOnFault(data);
   await (await import('../../local/data-folder.ts')).DataFolder.make(data);
   const gateway = await openGateway(data, stamped);
-  const site = { ...devices, address, doors: gateway?.doors };
+  const site = { cluster, ...devices, address, doors: gateway?.doors };
   const stack = await startStack({
     ...listener,
     data,
@@ -140,7 +142,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-interface RunnerFlags extends ContainerFlags, WayInFlags, JoinFlags, SiteFlags {
+interface RunnerFlags extends ClusterFlags, ContainerFlags, WayInFlags, JoinFlags, SiteFlags {
   zone?: string;
   pool?: string;
   data?: string;
@@ -182,7 +184,7 @@ async function postOfMachine(flags: RunnerFlags): Promise<Post> {
 }
 
 async function runner(flags: RunnerFlags): Promise<void> {
-  const rules = { policy: await policyFrom(flags), trustsAgent: flags.trustAgent };
+  const rules = { cluster: await clusterFrom(flags), policy: await policyFrom(flags), trustsAgent: flags.trustAgent };
   const { address, openGateway } = wayInFrom(flags);
   const devices = await devicesFrom(flags);
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
@@ -213,6 +215,7 @@ export function addServeCommands(program: Command): void {
     )
     .action(up);
   addOidcFlags(upCommand);
+  addClusterFlags(upCommand);
   addWayInFlags(upCommand);
   addContainerFlags(upCommand);
   const runnerCommand = program
@@ -224,6 +227,7 @@ export function addServeCommands(program: Command): void {
     .action(runner);
   addSiteFlags(runnerCommand);
   addJoinFlags(runnerCommand);
+  addClusterFlags(runnerCommand);
   addWayInFlags(runnerCommand);
   addContainerFlags(runnerCommand);
 }
