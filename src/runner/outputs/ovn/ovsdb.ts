@@ -2,7 +2,7 @@ import { connect, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { JSONParser } from '@streamparser/json';
 import { SECOND } from '../../../model/quantity.ts';
-import { isMap } from '../../../model/records.ts';
+import { ensure, isMap } from '../../../model/records.ts';
 
 // The OVSDB management protocol, RFC 7047: JSON-RPC 1.0 over a stream.
 
@@ -51,7 +51,7 @@ export class Ovsdb {
   readonly closed: Promise<Error>;
   readonly #socket: Socket;
   readonly #calls = new Map<unknown, (answer: Message) => void>();
-  readonly #listeners = new Map<string, (params: unknown[]) => void>();
+  readonly #listeners = new Map<string, ((params: unknown[]) => void)[]>();
   #serial = 0;
   #cause: Error | undefined;
 
@@ -92,7 +92,7 @@ export class Ovsdb {
 
   /** Hears the server's notifications of one method. */
   on(method: string, listener: (params: unknown[]) => void): void {
-    this.#listeners.set(method, listener);
+    ensure(this.#listeners, method, () => []).push(listener);
   }
 
   /** `read` has the result before any later message is heard, which a promise cannot ensure. */
@@ -124,7 +124,7 @@ export class Ovsdb {
   #receive(message: Message): void {
     const { id, method, params = [] } = message;
     if (method === 'echo') this.#send({ id, result: params, error: null });
-    else if (method) this.#listeners.get(method)?.(params);
+    else if (method) for (const listener of this.#listeners.get(method) ?? []) listener(params);
     else this.#calls.get(id)?.(message);
   }
 }

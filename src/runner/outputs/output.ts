@@ -1,0 +1,32 @@
+import type { Catalog, Expansion } from '../../core/templates/catalog.ts';
+import { SECOND } from '../../model/quantity.ts';
+import type { ServedHost, TemplateProblem } from '../../model/templates.ts';
+
+/** What has changed, for an output to look at before the next change is taken. */
+export interface Revision {
+  /** The runner's, as `pool` or `pool/zone`. */
+  zone: string;
+  catalog: Catalog;
+  hosts: readonly ServedHost[];
+  /** Expands each host that may have changed and `matters`, a few at a time, so that leases are not held up. */
+  changed(matters: (host: ServedHost) => boolean): AsyncIterable<[ServedHost, Expansion[]]>;
+}
+
+export interface OutputContext {
+  /** What it cannot do at present: the whole list, each time. */
+  report(problems: TemplateProblem[]): void;
+  /** Resolves once the control plane has been heard anew, and the output has taken what it said. */
+  caughtUp(): Promise<void>;
+}
+
+/** Somewhere that templates go. Each works at its own pace, so one that hangs holds up no other. */
+export interface Output {
+  /** It serves the whole zone, and so stops when another runner takes the zone. */
+  readonly isZoneWide: boolean;
+  take(revision: Revision): Promise<void>;
+  /** Writes what it has taken, again and again, until `stopping` aborts. It never throws. */
+  serve(context: OutputContext, stopping: AbortSignal): Promise<void>;
+}
+
+/** The wait after so many failures in a row. */
+export const retryMs = (failures: number): number => Math.min(15 * SECOND, (SECOND / 4) * 2 ** failures);
