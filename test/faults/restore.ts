@@ -12,8 +12,8 @@ async function* each(records) {
   yield* records;
 }
 
-/** Restores a backup into a second stack under the same faults, again and again until it goes through. All of it must then be there, once. */
-export async function rehearseRestore(world, weather, records) {
+/** A second stack, with no runner, and its operator's client. */
+export async function emptyStack(world, weather) {
   const store = new MemoryStore();
   const cloud = new Cloud(world, store, weather);
   const operator = new Process(world, 'restorer', 0);
@@ -29,9 +29,15 @@ export async function rehearseRestore(world, weather, records) {
     randomId: world.randomId,
     patienceMs: 8000,
   });
+  cloud.startSchedules();
+  return { store, cloud, client };
+}
+
+/** Restores a backup into a second stack under the same faults, again and again until it goes through. All of it must then be there, once. */
+export async function rehearseRestore(world, weather, records) {
+  const { store, cloud, client } = await emptyStack(world, weather);
   const insist = (call) =>
     call().catch((error) => (error instanceof Unreachable ? insist(call) : Promise.reject(error)));
-  cloud.startSchedules();
   try {
     await insist(() => client.restore('backup', each(records)));
     const found = [];

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { document, sliceSpec } from '../faults/people.ts';
+import { emptyStack } from '../faults/restore.ts';
 import { idOf, noteComponent, service, serviceComponent, sliceComponent } from '../faults/services.ts';
 import { withServices } from './scene.ts';
 
@@ -95,6 +96,15 @@ describe('a service', () => {
       await until(async () => (await note()).spec.text === 'ours');
       await client.delete('Note.test.example.com', 's-note');
       await until(note);
+    }));
+
+  test('puts back Variables that were deleted by hand', () =>
+    withServices(async ({ client, reach, until }) => {
+      const template = { apiVersion: 'fairslice/v1', kind: 'Variables', spec: { variables: { A: idOf('base') } } };
+      await client.apply([service('s', { components: { base: sliceComponent('x'), values: { template } } })]);
+      await reach('s', 'Running');
+      await client.delete('Variables', 's-values');
+      await until(() => client.get('Variables', 's-values').catch(() => undefined));
     }));
 
   test('removes what a removed or renamed component made', () =>
@@ -331,11 +341,32 @@ describe('an instance of a composition', () => {
     }));
 });
 
-test('a backup has services, their records and their components', () =>
-  withServices(async ({ client, operator, reach }) => {
-    await client.apply([service('s', chain())]);
+test('a restored service keeps its components, and can tear them down', () =>
+  withServices(async ({ client, operator, world, weather, reach, until }) => {
+    await client.apply([service('s', chain({ note: noteComponent({ of: idOf('base') }) }))]);
     await reach('s', 'Running');
     const records = await Readable.from(operator.client.backUp()).toArray();
-    const { uid, made } = records.find(({ document }) => document?.kind === 'NetworkService');
-    expect(records.filter(({ madeBy }) => madeBy?.uid === uid)).toHaveLength(made.made.length);
+    const { client: restored, store } = await emptyStack(world, weather);
+    await restored.restore('backup', Readable.from(records));
+    await world.sleep(3 * MINUTE);
+    const uidsOf = (items) => items.flatMap(({ madeBy, uid }) => (madeBy ? [uid] : [])).sort();
+    expect(uidsOf(store.scan('documents'))).toEqual(uidsOf(records));
+
+    await restored.delete('NetworkService', 's');
+    await until(async () => (await restored.list('NetworkService')).length === 0);
+    expect((await restored.list('Slice')).map(({ status }) => status.phase)).toEqual(Array(4).fill('Ended'));
+  }));
+
+test('doctor names a service that nothing looks at', () =>
+  withServices(async ({ client, operator, cloud, world }) => {
+    const finding = async () => (await operator.client.health()).findings.find(({ check }) => check === 'services');
+    expect((await finding()).healthy).toBe(true);
+    const invoke = cloud.invoke.bind(cloud);
+    cloud.invoke = async (name, event) => (name === 'services' ? undefined : invoke(name, event));
+    await client.apply([single()]);
+    await world.sleep(3 * MINUTE);
+    expect(await finding()).toMatchObject({
+      healthy: false,
+      message: expect.stringContaining('NetworkService open/s'),
+    });
   }));

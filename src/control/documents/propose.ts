@@ -5,6 +5,7 @@ import { canonical, groupBy } from '../../model/records.ts';
 import { isResourceKind, type Maker } from '../../model/resources.ts';
 import { ensurePool } from '../ledger/pools.ts';
 import type { Key, Services } from '../ports.ts';
+import { tellMakers } from '../services/marks.ts';
 import { dueFor, inParallel, NOT_DUE, poolFor, sendHint, sha256, waitBriefly } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
 import { templateVersion } from '../templates/versions.ts';
@@ -207,6 +208,12 @@ async function propose(services: Services, proposals: readonly Proposal[], reque
       results.set(proposal, result);
     });
     await announce(services, written);
+    // The service hears of other kinds from the function that acts on them.
+    if (proposals.some(({ kind }) => kind !== 'Slice' && kindEntry(kind).followedBy !== 'services'))
+      await tellMakers(
+        services,
+        written.map((proposal) => items[open.indexOf(proposal)]),
+      );
   };
   const settled = (): boolean => ![...results.values()].some(isUnsettled);
   await step();

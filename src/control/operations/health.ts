@@ -1,4 +1,5 @@
 import type { ApiResponse, DocumentStatus, Finding, Health } from '../../model/api.ts';
+import { titleOf } from '../../model/documents.ts';
 import { addressOf } from '../../model/joining.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { TASK_NAMES, type TaskName } from '../../model/manifest.ts';
@@ -17,6 +18,7 @@ import type { Reply } from '../placement/questions.ts';
 import type { Due, Key } from '../ports.ts';
 import { rankingStaleSince } from '../priority/rankings.ts';
 import { RUNNERS, type RunnerItem } from '../runners/items.ts';
+import { SERVICES_SHARD } from '../services/marks.ts';
 import { dueItems, dueShard, inParallel, queryAll } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
 import { lastTidied, TIDY_EVERY_MS } from '../sweep/tidied.ts';
@@ -64,6 +66,17 @@ async function sweep(call: Call): Promise<Outcome> {
   return isOlder(call, at, 2 * TIDY_EVERY_MS)
     ? bad(`it last tidied ${age(call, at)} ago`)
     : good('it runs on schedule');
+}
+
+/** Members' services may be degraded for reasons of their own, so this asks only whether they are being looked at. */
+async function networkServices(call: Call): Promise<Outcome> {
+  const { store, clock } = call.services;
+  const since = clock.now() - 2 * MINUTE;
+  const due = await dueItems<DocumentItem>(store, 'documents', SERVICES_SHARD, since, [], 10);
+  const overdue = due.find(({ dueAt = 0 }) => dueAt <= since);
+  if (!overdue) return good('none is waiting to be looked at');
+  const title = titleOf({ kind: overdue.kind, metadata: overdue });
+  return bad(`${title} has waited ${age(call, overdue.dueAt ?? 0)}, so nothing heals or renews it`);
 }
 
 /** A question about no slice makes the whole round trip, and changes nothing. */
@@ -174,7 +187,7 @@ async function find(check: string, pool: string | undefined, outcome: Promise<Ou
 export async function checkHealth(call: Call): Promise<ApiResponse> {
   requireOperator(call.principal, "check a stack's health");
   const { store, clock } = call.services;
-  const ofStack = await inParallel(Object.entries({ key, sweep, tasks }), ([name, check]) =>
+  const ofStack = await inParallel(Object.entries({ key, sweep, tasks, services: networkServices }), ([name, check]) =>
     find(name, undefined, check(call)),
   );
   const ofPools = await inParallel(await itemsInForce(store, 'Topology'), async ({ item }) => {
