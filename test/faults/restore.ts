@@ -41,14 +41,32 @@ export async function rehearseRestore(world, weather, records) {
   try {
     await insist(() => client.restore('backup', each(records)));
     const found = [];
-    for (const kind of KINDS) found.push(...(await insist(() => client.list(kind))));
+    for (const kind of [...KINDS, ...(await insist(() => client.resourceKinds()))])
+      found.push(...(await insist(() => client.list(kind))));
     // A restored service goes to work at once, so neither it nor its components stay as they were.
     const isStill = ({ madeBy, document }) => !madeBy && document?.kind !== 'NetworkService';
     const ofType = (type) => records.filter((record) => record.type === type && isStill(record));
-    const wanted = ofType('document').map(({ uid, document }) => [uid, 1, document.spec]);
+    const wanted = ofType('document')
+      .map(({ uid, document, finalizers, deleting, status }) => [
+        uid,
+        1,
+        document.spec,
+        finalizers?.join() || undefined,
+        deleting,
+        status ?? {},
+      ])
+      .sort();
     const restored = found
       .filter(({ metadata }) => !metadata.madeBy)
-      .map(({ metadata, spec }) => [metadata.uid, metadata.generation, spec]);
+      .map(({ metadata: { uid, generation, finalizers, deleting, resourceVersion }, spec, status }) => [
+        uid,
+        generation,
+        spec,
+        finalizers?.join(),
+        deleting,
+        resourceVersion ? status : {},
+      ])
+      .sort();
     world.expect(
       isDeepStrictEqual(restored, wanted),
       () => `a restore gave ${JSON.stringify(restored)} for ${JSON.stringify(wanted)}`,

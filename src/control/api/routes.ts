@@ -55,6 +55,7 @@ const documentRoutes = (path: string, kindOf: (call: Call) => AnyKind): Routes<C
 /** The only ones that a controller's token opens. */
 export const CONTROLLER_ROUTES: Routes<Call> = {
   'GET /v1/whoami': async ({ principal }) => ok(principal),
+  'DELETE /v1/tokens/:id': revokeToken,
   'POST /v1/changes': readChanges,
   'PUT /v1/resources/:kind/:name/status': putStatus,
 };
@@ -101,7 +102,6 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/usage': importUsage,
   'GET /v1/tokens': listTokens,
   'POST /v1/tokens': createToken,
-  'DELETE /v1/tokens/:id': revokeToken,
   'GET /v1/runners': listRunners,
   'PUT /v1/runners/:id': registerRunner,
   'DELETE /v1/runners/:id': retireRunner,
