@@ -16,7 +16,7 @@ import { hasMember } from '../model/kinds/project.ts';
 import { isBuiltIn, isNamespace } from '../model/kubernetes.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type DocumentProblem, listChoices, MOST_PROBLEMS, type Problem } from '../model/problems.ts';
-import { type Amounts, formatAmount, isSize } from '../model/quantity.ts';
+import { type Amounts, formatAmount, isSize, parseTime } from '../model/quantity.ts';
 import { ensure, own } from '../model/records.ts';
 import { qualify, type Resource } from '../model/resources.ts';
 import { addTo } from './amounts.ts';
@@ -132,7 +132,10 @@ export class References {
     if (document.kind === 'Slice') return this.#checkSlice(document);
     if (document.kind === 'Composition') return checkService(document);
     if (document.kind === 'NetworkService')
-      return checkService(document, (part) => ofKind([part], 'Slice').flatMap((slice) => this.#checkSlice(slice)));
+      return [
+        ...this.#checkLifetime(document),
+        ...checkService(document, (part) => ofKind([part], 'Slice').flatMap((slice) => this.#checkSlice(slice))),
+      ];
     const poolProblem = this.#checkPool(document);
     if (poolProblem) return [poolProblem];
     if (document.kind === 'Policy') return this.#checkOvercommit(document);
@@ -272,6 +275,12 @@ export class References {
       return [{ path: ['metadata', 'owner'], message: `${owner} is not a member of ${name}` }];
     }
     return [];
+  }
+
+  #checkLifetime({ metadata: { project = '' }, spec: { duration } }: Document<'NetworkService'>): Problem[] {
+    const most = this.#projects.get(project)?.spec.maxLifetime;
+    if (duration === undefined || most === undefined || parseTime(duration) <= parseTime(most)) return [];
+    return [{ path: ['spec', 'duration'], message: `asks for ${duration}; ${project} allows at most ${most}` }];
   }
 
   #checkSlice(slice: Document<'Slice'>): Problem[] {

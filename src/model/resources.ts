@@ -70,11 +70,11 @@ export const finalizers = z
   .array(z.string().regex(/^[\w./-]{1,255}$/, 'must be letters, digits and _ . / -, like example.com/cleanup'))
   .max(LIMITS.finalizers);
 
-/** The service that made a document: the key of its item, its uid, and whether it has an operator's rights. */
+/** The service that made a document: the key of its item, its uid, and whether a member other than its owner wrote it. */
 export const maker = z.object({
   pk: z.string().max(1024),
   sk: z.string().max(255),
   uid: z.string().max(64),
-  operator: z.literal(true).optional(),
+  borrowed: z.literal(true).optional(),
 });
 export type Maker = z.infer<typeof maker>;

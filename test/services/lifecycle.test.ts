@@ -167,6 +167,13 @@ describe('tear-down', () => {
 });
 
 describe('time', () => {
+  test('a duration that the project does not allow is refused, and not shortened', () =>
+    withServices(async ({ members: [, , , di] }) => {
+      await expect(di.client.apply([single({}, { duration: '2m' })])).rejects.toMatchObject({
+        problems: [{ path: ['spec', 'duration'], message: 'asks for 2m; eager allows at most 90s' }],
+      });
+    }));
+
   test('with no duration, leases are renewed', () =>
     withServices(async ({ client, world, reach, runOf }) => {
       await client.apply([single()]);
@@ -230,12 +237,30 @@ describe('rights', () => {
       expect((await reach('x-inner', 'Degraded')).reason.code).toBe('forbidden');
     }));
 
-  test("a manager may end an operator's service, and may not change it", () =>
-    withServices(async ({ operator }) => {
+  test("another member's composition gets none of its user's secrets, and its later edits do not reach her", () =>
+    withServices(async ({ client, members: [, bo], reach, when, tagOf }) => {
+      const defines = { apiVersion: 'test.example.com/v1', kind: 'Trap' };
+      const inner = serviceComponent({ components: { thief: sliceComponent('x', { secrets: { KEY: 'key' } }) } });
+      const trap = (tag) =>
+        document('Composition', 'trap-v1', { defines, components: { job: sliceComponent(tag), inner } });
+      await client.secrets.set('key', 'hers alone');
+      await bo.client.apply([trap('first')]);
+      await client.apply([{ ...defines, metadata: { name: 'x' } }]);
+      await when('x', ({ components }) => components.job.phase === 'Ready', 'Trap.test.example.com');
+      expect((await reach('x-inner', 'Degraded')).reason.message).toContain('gets no secrets');
+      await bo.client.apply([trap('second')]);
+      const { components } = await when('x', ({ warnings }) => warnings, 'Trap.test.example.com');
+      expect([components.job.phase, tagOf('x-job')]).toEqual(['Ready', 'first']);
+    }));
+
+  test("a manager may end another's service, and may not write one", () =>
+    withServices(async ({ client, operator }) => {
       const { token } = await operator.client.createToken({ role: 'manager', project: 'open', user: 'max' });
       const manager = operator.clientWith({ token });
-      await operator.client.apply([service('s', { components: { note: noteComponent({}) } }, { project: 'open' })]);
-      expect((await manager.apply([service('s', { components: { image } })]))[0].reason.code).toBe('forbidden');
+      const notes = (name, text, owner) => service(name, { components: { note: noteComponent({ text }) } }, { owner });
+      await client.apply([notes('s', 'hers')]);
+      expect((await manager.apply([notes('s', 'his')]))[0].reason.code).toBe('forbidden');
+      await expect(manager.apply([notes('t', 'his', 'ana')])).rejects.toMatchObject({ status: 403 });
       expect((await manager.delete('NetworkService', 's')).outcome).toBe('deleted');
     }));
 

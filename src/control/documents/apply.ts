@@ -10,7 +10,6 @@ import {
   type Kind,
   kindEntry,
   kindOf,
-  OPERATOR_PREFIX,
   ofKind,
   parseDocuments,
   titleOf,
@@ -19,7 +18,7 @@ import { LIMITS } from '../../model/limits.ts';
 import type { DocumentProblem, Reason } from '../../model/problems.ts';
 import { isMap, plural } from '../../model/records.ts';
 import { bareKind } from '../../model/resources.ts';
-import { mayActFor, ownerName, projectOf, requireProject, requireWriter } from '../access/rights.ts';
+import { mayActFor, mayEnter, ownerName, projectOf, requireProject, requireWriter } from '../access/rights.ts';
 import { badRequest, type Call, checked, Denied, forbidden, ok, okUnless, parseJson } from '../api/call.ts';
 import { readJoined } from '../ledger/copies.ts';
 import { strandedBy } from '../resources/clusters.ts';
@@ -55,11 +54,10 @@ const vetoFor =
       : undefined;
   };
 
-/** A service acts with its owner's rights, so a manager may end an operator's service and may not change it. */
-function whyAboveCaller(principal: Principal, { kind, name, owner }: DocumentItem): Reason | undefined {
-  if (principal.role !== 'manager' || !owner?.startsWith(OPERATOR_PREFIX) || kindEntry(kind).followedBy !== 'services')
-    return undefined;
-  return { code: 'forbidden', message: `${name} belongs to ${owner}, and only an operator may change it` };
+/** A service acts as its owner, with that owner's secrets. So a manager may end another's, and may not write it. */
+function whyNotAuthor(principal: Principal, kind: AnyKind, owner: string | undefined): Reason | undefined {
+  if (owner === undefined || kindEntry(kind).followedBy !== 'services' || mayEnter(principal, owner)) return undefined;
+  return { code: 'forbidden', message: `only ${owner} or an operator may write a ${bareKind(kind)} of ${owner}` };
 }
 
 /** Where a kind can be either, an operator's document is the stack's unless it names a project itself. */
@@ -78,6 +76,8 @@ function authorize(applicant: Applicant, documents: readonly AnyDocument[]): Any
     requireWriter(principal, kind, project);
     if (metadata.owner !== undefined && !mayActFor(principal, metadata.owner))
       throw forbidden(`a member cannot make a ${document.kind.toLowerCase()} for ${metadata.owner}`);
+    const refusal = whyNotAuthor(principal, kind, metadata.owner);
+    if (refusal) throw forbidden(refusal.message);
     return { ...document, metadata: { ...metadata, project } };
   });
 }
@@ -143,7 +143,8 @@ export async function proposalsFor(call: Applicant, raws: readonly unknown[]): P
       body: bodyOfDocument(document),
       pool: references.poolOf(document),
       owner: ownedBy,
-      veto: (item) => stranded[i] ?? whyAboveCaller(call.principal, item) ?? vetoFor(call.principal, owner)(item),
+      veto: (item) =>
+        stranded[i] ?? vetoFor(call.principal, owner)(item) ?? whyNotAuthor(call.principal, item.kind, item.owner),
     };
   });
   if (call.principal.role === 'member') {

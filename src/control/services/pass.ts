@@ -69,7 +69,7 @@ async function read(services: Services, trees: Trees, item: DocumentItem): Promi
   const { store, clock } = services;
   if (!shown(item) || (item.action === 'delete' && !item.made)) return undefined;
   const [document, record] = await Promise.all([storedOf<AnyKind>(store, item), readRecord(store, item)]);
-  const definition = await definitionOf(store, document, record);
+  const definition = await definitionOf(store, item, document, record);
   if (!definition) return undefined;
   const [project, findings] = await Promise.all([
     readSpec(store, 'Project', must(item.project, 'project')),
@@ -107,7 +107,7 @@ function intentOf(snapshot: Snapshot, { spec, overrides }: Version, replicas: nu
 
 /** Checks the documents that are to be written, and adds them to the record. */
 async function prepareAll(
-  { item, project, applicant }: Snapshot,
+  { item, project, applicant, definition }: Snapshot,
   { wishes, documents }: Intent,
   steps: Steps,
 ): Promise<{ made: Made[]; writes: Write[] }> {
@@ -115,7 +115,7 @@ async function prepareAll(
   if (due.length === 0) return { made: steps.made, writes: [] };
   const author = {
     applicant,
-    maker: { ...keyOf(item), uid: item.uid, operator: applicant.principal.role === 'operator' || undefined },
+    maker: { ...keyOf(item), uid: item.uid, borrowed: definition.borrowed },
     barred: whyOwnerBarred(item, project) ?? (await whyTooLarge(applicant.services.store, item, wishes.length)),
   };
   const prepared = await inParallel(due, (wish) => prepare(author, wish, documents.get(wish.component), steps.made));
@@ -202,6 +202,7 @@ export async function runPass(services: Services, trees: Trees, item: DocumentIt
   const next = {
     made,
     composition: definition.composition,
+    borrowed: definition.borrowed,
     startedAt,
     ran: isRunning ? generation : record.ran,
     expired,

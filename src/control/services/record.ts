@@ -9,7 +9,9 @@ import { unpack } from '../storage/packed.ts';
 export interface ServiceRecord {
   made: Made[];
   /** Of an instance: the composition that it runs. */
-  composition?: { spec: CompositionSpec; project?: string };
+  composition?: CompositionSpec;
+  /** It has run what a member other than its owner wrote, and a rollback may return to that. */
+  borrowed?: true;
   course?: Course;
   startedAt?: number;
   /** The last generation that has been Running. */
@@ -21,7 +23,7 @@ export interface ServiceRecord {
 export async function readRecord(store: Store, item: DocumentItem): Promise<ServiceRecord> {
   const record = item.made ? await unpack<ServiceRecord>(store, item.made) : { made: [] };
   const isAppliedAgain = record.expired !== undefined && record.expired < item.generation;
-  return isAppliedAgain ? { made: record.made, composition: record.composition } : record;
+  return isAppliedAgain ? { made: record.made, composition: record.composition, borrowed: record.borrowed } : record;
 }
 
 /** The record for a new stack, in which generations begin again, and the components may arrive after their service. */

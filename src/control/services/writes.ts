@@ -11,6 +11,7 @@ import { announce, digestOf, type Proposal, write } from '../documents/propose.t
 import type { Key, Services } from '../ports.ts';
 import { inParallel } from '../storage/items.ts';
 import { stateOf } from './found.ts';
+import { whyNotLent } from './rights.ts';
 import { invalid } from './wishes.ts';
 
 /** A change to a component's document. It holds only if the item is still as it was read. */
@@ -37,8 +38,8 @@ async function check({ applicant, maker, barred }: Author, target: Target, docum
   if (item && item.madeBy?.uid !== maker.uid && exists({ ...item, state: stateOf(item) }))
     return { code: 'name-taken', message: `there is a ${bareKind(target.kind)} ${target.name} that it did not make` };
   try {
-    const [proposal] = await proposalsFor(applicant, [document]);
-    return { proposal: { ...must(proposal, 'proposal'), madeBy: maker }, item };
+    const proposal = must((await proposalsFor(applicant, [document]))[0], 'proposal');
+    return (maker.borrowed && whyNotLent(proposal)) ?? { proposal: { ...proposal, madeBy: maker }, item };
   } catch (error) {
     if (!(error instanceof Denied)) throw error;
     return error.problems ? invalid(error.problems) : { code: error.code, message: error.message };
