@@ -17,7 +17,10 @@ const size = field.resources.refine((has) => 'cpu' in has && 'memory' in has, 'm
 /** Of a Topology, a zone or a host. Each field is inherited by itself. */
 export const ec2Settings = z.strictObject({
   instanceTypes: field.recordOf(typeName, size, LIMITS.instanceTypes).optional(),
-  availabilityZone: shaped(/^[a-z]+(-[a-z0-9]+){2,}[a-z0-9]$/, 'an availability zone, like eu-west-1a').optional(),
+  availabilityZone: shaped(
+    /^[a-z]+(-[a-z]+)+-\d+([a-z]|(-[a-z0-9]+)+)$/,
+    'an availability zone, like eu-west-1a',
+  ).optional(),
   subnet: idOf('subnet', 'a subnet').optional(),
   securityGroups: z.array(idOf('sg', 'a security group')).max(LIMITS.securityGroups).optional(),
   maxInstances: field.numeric(z.number().int().min(1).max(LIMITS.instancesPerSlice)).optional(),

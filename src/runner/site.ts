@@ -34,6 +34,8 @@ export interface MachineOptions {
   cluster?: KubeConfig;
   /** Only with an engine. */
   containers?: ContainerOptions;
+  /** Only where it is to launch instances on EC2. */
+  ec2?: { region: string };
   /** In place of those that nvidia-smi lists. */
   gpus?: readonly string[];
 }
@@ -69,6 +71,13 @@ export async function openSite(
       join(folder, 'containers'),
       options.containers,
     );
+  const ec2 =
+    options.ec2 &&
+    new (await import('../drivers/ec2/driver.ts')).Ec2Driver({
+      stack: 'runner',
+      runner: () => runner.id,
+      client: options.ec2,
+    });
   const gpus = options.gpus ?? (await queryGpus('uuid'));
   const runner: Runner = await Runner.open({
     ...options,
@@ -78,6 +87,7 @@ export async function openSite(
       simulated: new SimulatedDriver(),
       process: forMembers('process', new ProcessDriver(join(folder, 'instances'))),
       ...(container && { container: forMembers('container', container) }),
+      ...(ec2 && { ec2 }),
     },
     machine: hostname(),
     measure: () => monitor.take(),

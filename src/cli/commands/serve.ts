@@ -14,6 +14,7 @@ import { messageOf } from '../../model/records.ts';
 import { valid } from '../arguments.ts';
 import { addClusterFlags, type ClusterFlags, clusterFrom } from '../cluster-flags.ts';
 import { addContainerFlags, type ContainerFlags, devicesFrom } from '../container-flags.ts';
+import { addEc2Flags, type Ec2Flags, ec2From } from '../ec2-flags.ts';
 import { BadInput, EXIT } from '../exit.ts';
 import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join-flags.ts';
 import { clientFor, currentLogin, type Login, loginPath, savedLogin, saveLogin, statePath } from '../login.ts';
@@ -23,7 +24,7 @@ import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
 import { readText } from '../text-files.ts';
 import { addWayInFlags, type WayInFlags, wayInFrom } from '../way-in-flags.ts';
 
-interface UpOptions extends ClusterFlags, ContainerFlags, OidcFlags, WayInFlags {
+interface UpOptions extends ClusterFlags, ContainerFlags, Ec2Flags, OidcFlags, WayInFlags {
   data: string;
   port: string;
   host: string;
@@ -114,6 +115,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   const oidc = oidcFrom(options);
   const { address, openGateway } = wayInFrom(options);
   const devices = await devicesFrom(options);
+  const ec2 = ec2From(options);
   const cluster = await clusterFrom(options);
   const data = resolve(options.data);
   if (statSync(data, { throwIfNoEntry: false })?.isFile())
@@ -123,7 +125,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   stopOnFault(data);
   await (await import('../../local/data-folder.ts')).DataFolder.make(data);
   const gateway = await openGateway(data, stamped);
-  const site = { cluster, ...devices, address, doors: gateway?.doors };
+  const site = { cluster, ...devices, ec2, address, doors: gateway?.doors };
   const stack = await startStack({
     ...listener,
     data,
@@ -142,7 +144,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-interface RunnerFlags extends ClusterFlags, ContainerFlags, WayInFlags, JoinFlags, SiteFlags {
+interface RunnerFlags extends ClusterFlags, ContainerFlags, Ec2Flags, WayInFlags, JoinFlags, SiteFlags {
   zone?: string;
   pool?: string;
   data?: string;
@@ -187,10 +189,19 @@ async function runner(flags: RunnerFlags): Promise<void> {
   const rules = { cluster: await clusterFrom(flags), policy: await policyFrom(flags), trustsAgent: flags.trustAgent };
   const { address, openGateway } = wayInFrom(flags);
   const devices = await devicesFrom(flags);
+  const ec2 = ec2From(flags);
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
   const gateway = await openGateway(folder, stamped);
-  const site = await openSite(folder, { ...post, ...rules, ...devices, address, doors: gateway?.doors, say: stamped });
+  const site = await openSite(folder, {
+    ...post,
+    ...rules,
+    ...devices,
+    ec2,
+    address,
+    doors: gateway?.doors,
+    say: stamped,
+  });
   void interrupted().then(() => site.runner.stop());
   if ((await site.serve()) === 'stopped') return note(`Stopped. ${LEASES_GO_ON}`);
   note(`Another runner now holds zone ${post.zone}, and this one has no leases left.`);
@@ -218,6 +229,7 @@ export function addServeCommands(program: Command): void {
   addClusterFlags(upCommand);
   addWayInFlags(upCommand);
   addContainerFlags(upCommand);
+  addEc2Flags(upCommand);
   const runnerCommand = program
     .command('runner')
     .description('serve a zone from this machine or, with a join token, add this machine as a host')
@@ -230,4 +242,5 @@ export function addServeCommands(program: Command): void {
   addClusterFlags(runnerCommand);
   addWayInFlags(runnerCommand);
   addContainerFlags(runnerCommand);
+  addEc2Flags(runnerCommand);
 }
