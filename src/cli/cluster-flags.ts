@@ -23,6 +23,7 @@ export async function clusterFrom({ kubeconfig, kubeContext }: ClusterFlags): Pr
     return undefined;
   }
   const [text, { KubeConfig }] = await Promise.all([readText(kubeconfig), import('@kubernetes/client-node')]);
+  if (text.trim() === '') throw fileError(kubeconfig, 'it is empty');
   const config = new KubeConfig();
   try {
     config.loadFromString(text);

@@ -12,13 +12,16 @@ import { table } from './output.ts';
 export async function anyKindArgument(word: string, scope: Scope): Promise<AnyKind> {
   const own = findKind(word);
   if (own) return own;
-  const known = await (await connect()).resourceKinds(scope);
+  const client = await connect();
+  const known = await client.resourceKinds(scope);
+  if (!known.some((each) => namesKind(word, each)))
+    known.push(...(await client.resourceKinds({ ...scope, expected: true })));
   const [kind, ...others] = known.filter((each) => namesKind(word, each));
   if (others.length > 0) throw new BadInput(`"${word}" is in several groups; write ${[kind, ...others].join(' or ')}`);
   const meant = kind ?? (isResourceKind(word) ? resourceKind.safeParse(word).data : undefined);
   if (meant) return meant;
   const choices = [...KIND_NAMES.map((name) => KINDS[name].plural), 'runners'];
-  const resources = known.length > 0 ? `; resources ${listChoices(known.map(bareKind))}` : '';
+  const resources = known.length > 0 ? `; resources ${listChoices(new Set(known.map(bareKind)))}` : '';
   throw new BadInput(`unknown kind "${word}" (${listChoices(choices)}${resources})`);
 }
 
@@ -27,8 +30,9 @@ function gist({ metadata, status }: StoredResource): string {
   const values = Object.entries(status).flatMap(([key, value]) => (typeof value === 'object' ? [] : `${key}=${value}`));
   const note = metadata.deleting ? [`being deleted; waits for ${metadata.finalizers?.join(', ')}`] : [];
   const cluster = isMap(status.cluster) ? [`${status.cluster.code}: ${status.cluster.message}`] : [];
-  return [...note, ...cluster, ...values]
-    .join(' ')
+  return [...note, ...cluster, values.join(' ')]
+    .filter(Boolean)
+    .join('; ')
     .replace(/\p{Cc}/gu, ' ')
     .replace(/^(.{159}).{2,}$/s, '$1…');
 }

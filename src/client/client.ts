@@ -98,9 +98,9 @@ export class Client {
     return this.#connection.pages(listPath(kind), { project });
   }
 
-  /** The kinds of the resources that there are, or were. */
-  resourceKinds({ project }: Scope = {}): Promise<ResourceKind[]> {
-    return this.#connection.pages('/v1/resources', { project });
+  /** The kinds of the resources that there are or were, or those that are `expected`: named by a service, a composition or a project. */
+  resourceKinds({ project, expected }: Scope & { expected?: true } = {}): Promise<ResourceKind[]> {
+    return this.#connection.pages('/v1/resources', { project, expected: expected?.toString() });
   }
 
   async delete(kind: AnyKind, name: string, { project }: Scope = {}): Promise<ChangeResult> {

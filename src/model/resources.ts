@@ -36,12 +36,20 @@ export const kindName = z
 
 const QUALIFIED_FORM = new RegExp(String.raw`^${KIND}(?:\.(?:${CORE}|${GROUP}))?$`);
 
-/** A kind as people name one. With no group it is of the core group. */
+/** The kinds of the core group that live in a namespace. */
+const CORE_KINDS =
+  /^(ConfigMap|Endpoints|Event|LimitRange|PersistentVolumeClaim|Pod|PodTemplate|ReplicationController|ResourceQuota|Service|ServiceAccount)$/;
+
+/** A kind as people name one. Only those of the core group go without a group, since for any other that is an oversight. */
 export const resourceKind = z
   .string()
   .max(LIMITS.addressLength)
   .regex(QUALIFIED_FORM, {
+    abort: true,
     error: ({ input }) => `"${input}" is not a kind and its group, like Ping.ping.example.com or Deployment.apps`,
+  })
+  .refine((kind) => isResourceKind(kind) || CORE_KINDS.test(kind), {
+    error: ({ input }) => `${input} needs its group, like Deployment.apps or Ping.ping.example.com; that of v1 is core`,
   })
   .transform((kind) => (isResourceKind(kind) ? kind : (`${kind}.${CORE}` as const)));
 

@@ -20,6 +20,11 @@ export const MUTANTS = [
     ],
   },
   {
+    danger: 'A watcher misses a change',
+    file: 'src/control/resources/feed.ts',
+    change: ['?.version === change.version', ''],
+  },
+  {
     danger: 'An append fails, and is believed',
     file: 'src/control/ledger/entries.ts',
     change: ['if (!written &&', 'if (false &&'],

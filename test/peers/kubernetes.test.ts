@@ -18,7 +18,7 @@ describeWith(KUBERNETES, 'on a real Kubernetes API server', () => {
   beforeAll(async () => {
     lab = new Lab();
     [cluster] = await Promise.all([Kubernetes.start(), lab.up()]);
-    const kinds = ['Service', 'ConfigMap', 'Pod', 'Namespace', 'Deployment.apps'];
+    const kinds = ['Service', 'ConfigMap', 'Pod', 'Namespace.core', 'Deployment.apps'];
     await lab.apply(
       topology(zone('padua', 'process', 1, 4)),
       project('physics', { kubernetes: { zone: 'padua', kinds } }),

@@ -68,3 +68,15 @@ test('a project outlasts its documents', () =>
     await client.delete(PING, 'a');
     expect(await client.delete('Project', 'brief')).toMatchObject({ outcome: 'deleted' });
   }));
+
+test('a kind is known before its first document, where a service or the project names it', () =>
+  inCalmWorld(async ({ operator, members: [ana, , cy] }) => {
+    const allow = (kinds) => operator.client.apply([document('Project', 'open', { kubernetes: { kinds } })]);
+    await expect(allow(['Deployment'])).rejects.toMatchObject({
+      problems: [{ message: expect.stringContaining('needs its group') }],
+    });
+    await allow(['Service']);
+    await ana.client.apply([document('NetworkService', 's', { components: { a: { template: ping('a') } } })]);
+    expect(await ana.client.resourceKinds({ expected: true })).toEqual([PING, 'Service.core']);
+    expect(await cy.client.resourceKinds({ expected: true })).toEqual([]);
+  }));

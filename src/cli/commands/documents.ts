@@ -139,7 +139,7 @@ async function deleteResource(
     throw error;
   });
   let awaited = (left?.metadata.deleting && left.metadata.finalizers) || [];
-  if (left && options.force && awaited.length > 0) {
+  if (left && options.force && awaited.some((finalizer) => finalizer !== SERVICE_FINALIZER)) {
     // A service's finalizer is never stuck by itself, and without it the components would stay for ever.
     awaited = awaited.filter((finalizer) => finalizer === SERVICE_FINALIZER);
     await client.resources.writeStatus(left, { finalizers: awaited });

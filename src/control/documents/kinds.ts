@@ -1,10 +1,10 @@
-import { type AnyKind, KIND_NAMES, kindEntry } from '../../model/documents.ts';
+import { type AnyKind, findKind, KIND_NAMES, kindEntry } from '../../model/documents.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Reason } from '../../model/problems.ts';
-import type { ResourceKind } from '../../model/resources.ts';
+import { qualify, type ResourceKind } from '../../model/resources.ts';
 import type { Key, Store } from '../ports.ts';
 import { inParallel, queryAll } from '../storage/items.ts';
-import { type DocumentItem, partitionFor } from './items.ts';
+import { type DocumentItem, inForce, partitionFor, readSpec, toDocument } from './items.ts';
 
 // Each project lists the kinds of its resources. A kind is listed before its first document is written.
 
@@ -30,6 +30,30 @@ export const kindsIn = async (store: Store, project: string): Promise<AnyKind[]>
   ...KIND_NAMES.filter((kind) => kindEntry(kind).scope !== 'stack'),
   ...(await resourceKindsIn(store, project)),
 ];
+
+/** The kinds that a project is allowed in its cluster, and those that its services and compositions, or the stack's, name. */
+export async function expectedKindsIn(store: Store, project?: string): Promise<ResourceKind[]> {
+  const items = await inParallel(['Composition', 'NetworkService'] as const, (kind) =>
+    queryAll<DocumentItem>(store, 'documents', partitionFor(kind, project)),
+  );
+  const named = await inParallel(items.flat(), async (item) => {
+    const version = inForce(item);
+    if (!version) return [];
+    const { spec } = await toDocument<'Composition' | 'NetworkService'>(store, item, version);
+    return [
+      ...('defines' in spec ? [spec.defines] : []),
+      ...Object.values(spec.components).map(({ template }) => template),
+    ];
+  });
+  const allowed = project === undefined ? [] : (await readSpec(store, 'Project', project))?.kubernetes?.kinds;
+  return [
+    ...named
+      .flat()
+      .filter(({ kind }) => !findKind(kind))
+      .map(qualify),
+    ...(allowed ?? []),
+  ];
+}
 
 /** A project's items, deleted ones too, but for its slices, which may be very many. */
 export async function documentsIn(store: Store, project: string): Promise<DocumentItem[]> {

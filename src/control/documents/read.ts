@@ -23,7 +23,7 @@ import {
   type Version,
   wasRejected,
 } from './items.ts';
-import { projectNames, resourceKindsIn } from './kinds.ts';
+import { expectedKindsIn, projectNames, resourceKindsIn } from './kinds.ts';
 
 const PAGE_ITEMS = 500;
 const PAGE_CHARACTERS = 1_500_000;
@@ -104,10 +104,14 @@ async function projectsInView({ services, principal, request }: Call, kind: AnyK
   return seesStack ? [undefined, ...projects] : projects;
 }
 
-/** The kinds of the resources that the caller's projects have had. */
+/** The kinds of the resources that the caller's projects have had or, with `?expected=true`, are about to. */
 export async function listKinds(call: Call): Promise<ApiResponse> {
   const projects = await projectsInView(call, 'Slice');
-  const kinds = await inParallel(projects, (project = '') => resourceKindsIn(call.services.store, project));
+  const { store } = call.services;
+  const kinds =
+    call.request.query.expected === 'true'
+      ? await inParallel([undefined, ...projects], (project) => expectedKindsIn(store, project))
+      : await inParallel(projects, (project = '') => resourceKindsIn(store, project));
   return ok({ items: [...new Set(kinds.flat())].sort() });
 }
 
