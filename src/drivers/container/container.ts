@@ -198,7 +198,10 @@ export class ContainerDriver implements Driver {
     return runs.map((run) => ({ instance: run.instance, kill: () => this.#discard(run) }));
   }
 
-  exec(run: Run, request: SessionRequest): Promise<Session> {
+  async exec(run: Run, request: SessionRequest): Promise<Session> {
+    // Until it has stopped, it has the last owner's home.
+    if (run.owner !== undefined && run.owner !== run.launch?.container?.user.name)
+      throw new Error('it is being restarted for its new owner; try again in a moment');
     return execIn(this.engine.client.getContainer(this.nameOf(run)), request);
   }
 

@@ -60,11 +60,15 @@ test("a launch has its owner's uid and folders, and one who is not mapped is nob
   expect(launchOf(pool, 'b').mounts[0].path).toBe('/srv/home/operator%3A..%2Fana');
 });
 
-test("a slice that changes hands leaves its first owner's home and uid behind", () => {
+test("a slice that changes hands leaves its first owner's home, uid and keys behind", () => {
   const pool = lab();
-  pool.settle(slice('a', { container, mounts: ['home'] }));
+  const first = slice('a', { container, mounts: ['home'] });
+  first.document.spec.sshKeys = [`ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${'A'.repeat(43)}`];
+  pool.settle(first);
+  expect(pool.slices.a.lease.launches.main.sshKeys).toHaveLength(1);
   pool.settle(updated(slice('a', { container, mounts: ['home'], owner: 'bo' })));
   expect(launchOf(pool, 'a')).toMatchObject({ user: { uid: 65534 }, mounts: [{ path: '/srv/home/bo' }] });
+  expect([pool.slices.a.owner, pool.slices.a.lease.launches.main.sshKeys]).toEqual(['bo', undefined]);
 });
 
 test.each([

@@ -168,7 +168,8 @@ function update(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | und
 
 /** Takes in a new owner, or a funder's answer. Its document has those already, so only a slice that is over refuses them. */
 function amend(draft: Draft, before: SliceRecord, { document, consents }: DocumentInput<'Slice'>): Reason | undefined {
-  const slice = { ...before, owner: must(document.metadata.owner, 'owner'), consents };
+  const spec = { ...before.spec, sshKeys: document.spec.sshKeys };
+  const slice = { ...before, owner: must(document.metadata.owner, 'owner'), spec, consents };
   const { lease, phase } = slice;
   if (phase === 'Queued' && whyUnfunded(before) && !whyUnfunded(slice)) {
     const refusal = accept(draft, { ...slice, reason: SUBMITTED }, before);
@@ -194,8 +195,10 @@ export function takeSlice(draft: Draft, input: DocumentInput<'Slice'>): Reason |
   const slice = known && { ...known, generation: input.generation };
   if (input.action === 'update') {
     if (!slice) return ALREADY_OVER;
-    const { spec } = input.document;
-    return canonical(spec) === canonical(slice.spec) ? amend(draft, slice, input) : update(draft, slice, spec);
+    const { spec, metadata } = input.document;
+    // A hand-over changes nothing in the spec but to drop the last owner's keys.
+    const isAmendment = metadata.owner !== slice.owner || canonical(spec) === canonical(slice.spec);
+    return isAmendment ? amend(draft, slice, input) : update(draft, slice, spec);
   }
   if (slice) save(draft, end(draft, slice, { code: 'deleted', message: 'it was deleted' }));
   return undefined;

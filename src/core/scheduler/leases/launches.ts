@@ -100,9 +100,10 @@ export function launchesOf({ images, state }: Draft, slice: Whose): Record<strin
   return launches;
 }
 
-/** The same commands, with the home and the uid of a slice's new owner. */
+/** The same commands, with the home, the uid and the keys of a slice's new owner. */
 export const handedOver = ({ state }: Draft, slice: Whose, launches: Record<string, Launch>): Record<string, Launch> =>
   mapValues(launches, ({ container, ...launch }, group) => ({
     ...launch,
+    sshKeys: slice.spec.sshKeys && launch.sshKeys,
     container: container && containerOf(container, own(slice.spec.groups, group) ?? {}, slice, state.policy.containers),
   }));
