@@ -1,9 +1,11 @@
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { ContainerOptions } from '../drivers/container/container.ts';
 import { type RegistryLogins, registryLogins } from '../drivers/container/credentials.ts';
 import { formatPath, parseWith } from '../model/problems.ts';
 import { BadInput } from './exit.ts';
+import { note } from './output.ts';
 import { fileError, readText } from './text-files.ts';
 
 export interface ContainerFlags {
@@ -49,6 +51,9 @@ async function containersFrom(flags: ContainerFlags): Promise<ContainerOptions |
     throw new BadInput('--engine takes the path of a socket, such as /var/run/docker.sock or /run/podman/podman.sock');
   if (network === 'host') throw new BadInput("--container-network host would open the machine's own ports to members");
   if (registryAuth !== undefined) await readLogins(registryAuth);
+  // No error, since the engine may come up later, and a runner has leases to look after meanwhile.
+  if (!statSync(socket, { throwIfNoEntry: false })?.isSocket())
+    note(`--engine: there is no socket at ${socket}, so no container can start until the engine has made it`);
   return {
     engine: { socketPath: resolve(socket) },
     network,
