@@ -1,6 +1,7 @@
 import { Client } from '../../src/client/client.ts';
 import { ApiError, Unreachable } from '../../src/client/connection.ts';
 import { readCalendar, readOffers } from './brokers.ts';
+import { GPUS_PER_HOST } from './gpus.ts';
 import { leaseDeeds } from './leases.ts';
 import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
@@ -29,7 +30,7 @@ export const document = (kind, name, spec, metadata) => ({
 function topology(world) {
   const host = (name) => ({
     name,
-    resources: { cpu: world.between(2, 4) },
+    resources: { cpu: world.between(2, 4), gpu: GPUS_PER_HOST },
     speed: name === 'h2' ? 1.5 : 1,
     availability: name === 'h2' ? 0.99 : 0.9,
   });
@@ -101,7 +102,7 @@ export function sliceSpec(
         parameters: { TAG: tag },
         restart,
         active,
-        resources: { cpu },
+        resources: { cpu, gpu: 1 },
         placement,
       },
     },

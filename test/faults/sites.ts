@@ -2,6 +2,7 @@ import { Client } from '../../src/client/client.ts';
 import { ApiError, Unreachable } from '../../src/client/connection.ts';
 import { Runner } from '../../src/runner/runner.ts';
 import { Injected, keys } from './cloud.ts';
+import { checkGpus, listGpus } from './gpus.ts';
 import { choosePolicy } from './local-policies.ts';
 import { BROKEN } from './upgrades.ts';
 import { Process } from './world.ts';
@@ -19,6 +20,7 @@ class Machine {
   start(run) {
     const { world } = this;
     if (this.#find(run)) return;
+    checkGpus(world, run, [...this.runs.values()]);
     const real = { ...run, state: 'running', deaf: world.chance(0.2) };
     this.runs.set(`${run.instance}/${run.number}`, real);
     this.checker.started(real);
@@ -183,6 +185,7 @@ export class Site {
           tidy: async () => {},
         },
       },
+      gpus: listGpus(world),
       zone: this.zone,
       policy: this.policy,
       machine: this.name,
