@@ -3,6 +3,8 @@ import { ApiError } from '../../src/client/connection.ts';
 // Partial success, open-ended leases, release, hand-over and funding: what people do, and how it is judged.
 
 const NEVER = Date.UTC(9999, 0, 1);
+/** A service's lease is an hour long, which is as good as endless here. */
+const PATIENCE_MS = 10 * 60_000;
 const isWanted = ({ phase }) => phase === 'Ticketed' || phase === 'Running';
 const isLive = ({ phase }) => ['Queued', 'Ticketed', 'Running'].includes(phase);
 const groupOf = ({ spec }) => Object.values(spec.groups)[0];
@@ -122,12 +124,14 @@ export const LEASE_DEEDS = [
 ];
 
 /** After the storm, an operator ends what time alone does not. A runner may be deleted only once its machine is gone. */
-export async function endTheEndless({ checker }, { operator: { client }, sites }) {
+export async function endTheEndless({ checker, world }, { operator: { client }, sites }) {
   for (const slice of [...checker.slices.values()]) {
     const { name, project, spec, lease, instances } = slice;
     if (isLive(slice) && (spec.duration === 'unlimited' || spec.funding))
       await client.leases.release(name, { project }).catch(() => {});
-    for (const { runner } of instances.filter(({ phase }) => phase === 'Lost' && lease.goneBy >= NEVER)) {
+    for (const { runner } of instances.filter(
+      ({ phase }) => phase === 'Lost' && lease.goneBy > world.now + PATIENCE_MS,
+    )) {
       const site = sites.find(({ disk }) => disk.identity?.id === runner);
       if (site?.running) continue;
       site?.destroy();

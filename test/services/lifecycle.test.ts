@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
-import { document, sliceSpec } from '../faults/people.ts';
+import { document } from '../faults/people.ts';
 import { emptyStack } from '../faults/restore.ts';
 import { idOf, noteComponent, service, serviceComponent, sliceComponent } from '../faults/services.ts';
 import { withServices } from './scene.ts';
@@ -96,6 +96,15 @@ describe('a service', () => {
       await until(async () => (await note()).spec.text === 'ours');
       await client.delete('Note.test.example.com', 's-note');
       await until(note);
+    }));
+
+  test('says of a resource that nobody attends to it, or that its cluster refused it', () =>
+    withServices(async ({ client, operator, reach }) => {
+      await client.apply([service('s', { components: { note: noteComponent({}) } })]);
+      expect((await reach('s', 'Running')).components.note.reason.code).toBe('unattended');
+      const status = { cluster: { code: 'refused', message: 'no such field' } };
+      await operator.client.resources.writeStatus(await client.get('Note.test.example.com', 's-note'), { status });
+      expect((await reach('s', 'Degraded')).reason.message).toBe('note: no such field');
     }));
 
   test('puts back Variables that were deleted by hand', () =>
@@ -204,7 +213,7 @@ describe('time', () => {
 describe('rights', () => {
   test('a service neither takes over, reads nor deletes a document that it did not make', () =>
     withServices(async ({ client, when, until, tagOf, checker }) => {
-      await client.apply([document('Slice', 's-base', sliceSpec('mine', { seconds: 600 }))]);
+      await client.apply([document('Slice', 's-base', sliceComponent('mine').template.spec)]);
       await until(() => tagOf('s-base'));
       await client.apply([
         service('s', { components: { base: sliceComponent('x'), top: sliceComponent(idOf('base')) } }),
@@ -328,6 +337,19 @@ describe('an instance of a composition', () => {
       expect((await client.get(OUTER, 'x')).status.id).toBe(runOf('x-in-in-job').instance);
       await client.delete(OUTER, 'x');
       await allGone();
+    }));
+
+  test('is not taken for ready before its first pass', () =>
+    withServices(async ({ client, store, checker, reach }) => {
+      const phases = new Set();
+      const { onWrite } = store;
+      store.onWrite = (table, before, after) => {
+        if (after?.name === 'x' && after.status) phases.add(checker.read(after.status).phase);
+        onWrite(table, before, after);
+      };
+      await client.apply([leaf('old'), wrapper('Outer', 'Leaf'), instance('Outer')]);
+      await reach('x', 'Running', OUTER);
+      expect([...phases]).toEqual(['Starting', 'Running']);
     }));
 
   test('keeps the size that it is scaled to inside another service', () =>

@@ -24,7 +24,7 @@ const defines = ({ defines }: CompositionSpec, { apiVersion, kind }: DefinedKind
   defines.apiVersion === apiVersion && defines.kind === kind;
 
 /** The stack's comes first, so that no member can put another in the place of the operator's. */
-async function compositionFor(
+export async function compositionFor(
   store: Store,
   instance: DefinedKind,
   project: string | undefined,

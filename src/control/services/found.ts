@@ -1,13 +1,16 @@
 import type { Inputs } from '../../core/services/expand.ts';
 import { type Found, idOf, type Made, type Target } from '../../core/services/made.ts';
 import type { SliceStatus } from '../../model/api.ts';
+import type { DefinedKind } from '../../model/kinds/composition.ts';
 import { CLUSTER_FINALIZER } from '../../model/kubernetes.ts';
 import { isMap, must } from '../../model/records.ts';
-import type { ResourceKind } from '../../model/resources.ts';
+import { isResourceKind, type ResourceKind } from '../../model/resources.ts';
 import { type DocumentItem, documentKey, isPending, sliceIsOver } from '../documents/items.ts';
 import { shown, storedOf } from '../documents/read.ts';
 import type { Store } from '../ports.ts';
 import { inParallel } from '../storage/items.ts';
+import { compositionFor } from './definition.ts';
+import { SERVICES_SHARD } from './marks.ts';
 
 export function stateOf(item: DocumentItem | undefined): Found['state'] {
   if (!item || !shown(item)) return 'absent';
@@ -18,11 +21,19 @@ export function stateOf(item: DocumentItem | undefined): Found['state'] {
   return isUnprojected ? 'pending' : 'live';
 }
 
+/** An instance has no record until its first pass, and must not pass for a resource that is ready meanwhile. */
+async function isService(store: Store, item: DocumentItem, document: DefinedKind): Promise<boolean> {
+  if (item.kind === 'NetworkService' || item.made) return true;
+  const isUnseen = item.dueIn === SERVICES_SHARD && isResourceKind(item.kind);
+  return isUnseen && (await compositionFor(store, document, item.project)) !== undefined;
+}
+
 async function describe(store: Store, item: DocumentItem | undefined, maker: string): Promise<Found> {
   const state = stateOf(item);
   if (!item || state === 'absent' || item.madeBy?.uid !== maker)
     return { generation: item?.generation ?? 0, state: 'absent' };
-  const { spec, status } = await storedOf<ResourceKind>(store, item);
+  const document = await storedOf<ResourceKind>(store, item);
+  const { spec, status } = document;
   const { generation, refusal, kind } = item;
   return {
     generation,
@@ -33,7 +44,8 @@ async function describe(store: Store, item: DocumentItem | undefined, maker: str
     spec: item.finalizers?.includes(CLUSTER_FINALIZER) && isMap(status.spec) ? status.spec : spec,
     status,
     slice: kind === 'Slice' ? (status as unknown as SliceStatus) : undefined,
-    service: kind === 'NetworkService' || item.made ? status : undefined,
+    service: (await isService(store, item, document)) ? status : undefined,
+    unattended: isResourceKind(kind) && !item.status,
   };
 }
 

@@ -2,6 +2,7 @@ import type { SliceStatus } from '../../model/api.ts';
 import { hasFailed } from '../../model/kinds/upgrade.ts';
 import type { ComponentStatus, ServiceStatus } from '../../model/lifecycle.ts';
 import type { Reason } from '../../model/problems.ts';
+import { isMap } from '../../model/records.ts';
 import type { Found } from './made.ts';
 
 export type Health = Pick<ComponentStatus, 'phase' | 'reason'>;
@@ -36,12 +37,25 @@ function serviceHealth({ lifecycle }: ServiceStatus, generation: number): Health
   return phase === 'Running' ? READY : { phase: phase === 'Ended' ? 'Done' : 'Starting', reason };
 }
 
+/** Its controller does the retrying, so it is never Failed. One with no controller may be mere data, and holds nothing up. */
+function otherHealth({ status = {}, unattended }: Found): Health {
+  const { cluster, ready } = status;
+  if (isMap(cluster) && typeof cluster.message === 'string' && cluster.code !== 'applied')
+    return starting('not-in-cluster', cluster.message);
+  if (ready === false) return starting('not-ready', 'its status has ready: false');
+  const reason = {
+    code: 'unattended',
+    message: 'no composition defines its kind, and no controller has reported on it',
+  };
+  return unattended ? { ...READY, reason } : READY;
+}
+
 /** How a document that is stored as its service wants it is doing. */
-export function healthOf({ state, slice, service, spec, status = {}, generation }: Found): Health {
+export function healthOf(found: Found): Health {
+  const { state, slice, service, spec, generation } = found;
   if (state === 'absent') return failed({ code: 'deleted', message: 'it was deleted' });
   if (state === 'pending') return starting('submitted', 'a change is being decided');
   if (state === 'leaving') return { phase: 'Ending', reason: slice?.reason };
   if (slice) return sliceHealth(slice, spec?.duration !== undefined);
-  if (service) return serviceHealth(service, generation);
-  return status.ready === false ? starting('not-ready', 'its status has ready: false') : READY;
+  return service ? serviceHealth(service, generation) : otherHealth(found);
 }

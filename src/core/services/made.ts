@@ -47,6 +47,8 @@ export interface Found {
   /** The status again, where it is that of a slice or of a service. */
   slice?: SliceStatus;
   service?: ServiceStatus;
+  /** It is a resource, and nothing has written its status. */
+  unattended?: boolean;
 }
 
 export const exists = ({ state }: Found): boolean => state !== 'absent' && state !== 'over';
