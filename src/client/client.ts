@@ -46,7 +46,8 @@ export interface Waited {
   slice: Stored<'Slice'>;
 }
 
-const LOGS_PATIENCE_MS = 45_000;
+/** The runner in Lambda calls once a minute. */
+const LOGS_PATIENCE_MS = 75_000;
 
 const listPath = (kind: AnyKind): string =>
   isResourceKind(kind) ? `/v1/resources/${encodeURIComponent(kind)}` : `/v1/${KINDS[kind].plural}`;
