@@ -5,6 +5,7 @@ import { GPUS_PER_HOST } from './gpus.ts';
 import { leaseDeeds } from './leases.ts';
 import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
+import { secretDeeds } from './secrets.ts';
 import { serviceDeeds } from './services.ts';
 import { BROKEN, upgradeDeeds } from './upgrades.ts';
 import { Process } from './world.ts';
@@ -88,7 +89,7 @@ export const firstDocuments = (world) => [
 /** A group is named after its cpus, so that the checker can size a process from what the driver is told. */
 export function sliceSpec(
   tag,
-  { cpu = 1, count = 1, minCount, seconds, restart, active, placement, launch, ...terms },
+  { cpu = 1, count = 1, minCount, seconds, restart, active, placement, launch, secrets, ...terms },
 ) {
   return {
     duration: `${seconds}s`,
@@ -100,6 +101,7 @@ export function sliceSpec(
         minCount: minCount && Math.min(minCount, count),
         image: 'job',
         parameters: { TAG: tag },
+        secrets,
         restart,
         active,
         resources: { cpu, gpu: 1 },
@@ -401,7 +403,7 @@ export class Person {
   }
 }
 
-Object.assign(Person.prototype, leaseDeeds, serviceDeeds, upgradeDeeds);
+Object.assign(Person.prototype, leaseDeeds, secretDeeds, serviceDeeds, upgradeDeeds);
 
 export const MEMBER_DEEDS = [
   'applySlice',

@@ -22,6 +22,7 @@ import {
   sliceSpec,
   ZONES,
 } from './people.ts';
+import { expectNoSecret, SECRET_DEEDS } from './secrets.ts';
 import { deleteServices, SERVICE_DEEDS } from './services.ts';
 import { Site } from './sites.ts';
 import { UPGRADE_DEEDS } from './upgrades.ts';
@@ -187,6 +188,7 @@ export function buildScene(world, weather, onWrite) {
         : update(),
     onWrite: (...write) => {
       checker.written(...write);
+      expectNoSecret(world, 'a table', write);
       onWrite?.(...write);
     },
   });
@@ -224,6 +226,7 @@ export async function simulate(seed, onWrite) {
       ...(world.chance(0.4) ? [0, 2].map((i) => cast.members[i].keepBusy(SERVICE_DEEDS, 25_000)) : []),
       world.chance(0.4) && cast.members[1].keepBusy(UPGRADE_DEEDS, 20_000),
       lamps?.keepBusy(),
+      ...(world.chance(0.3) ? [0, 1].map((i) => cast.members[i].keepBusy(SECRET_DEEDS, 15_000)) : []),
       world.chance(0.5) && keepAuditing(world, cast.operator.client),
       ...ZONES.map((zone) =>
         troubleZone(

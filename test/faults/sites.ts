@@ -4,6 +4,7 @@ import { Runner } from '../../src/runner/runner.ts';
 import { Injected, keys } from './cloud.ts';
 import { checkGpus, listGpus } from './gpus.ts';
 import { choosePolicy } from './local-policies.ts';
+import { expectNoSecret, guarded } from './secrets.ts';
 import { BROKEN } from './upgrades.ts';
 import { Process } from './world.ts';
 
@@ -145,6 +146,7 @@ export class Site {
         });
       };
     const write = ({ identity = disk.identity, put = [], remove = [] }) => {
+      expectNoSecret(world, 'a journal', put);
       disk.identity = identity;
       for (const lease of put) {
         const { uid, serial, run, terms, reason } = lease;
@@ -160,8 +162,9 @@ export class Site {
       }
     };
     const transport = this.cloud.transportFor(process, () => this.cutOff);
+    const client = new Client({ transport, token: this.token, clock: process.clock, randomId: world.randomId });
     return {
-      client: new Client({ transport, token: this.token, clock: process.clock, randomId: world.randomId }),
+      client,
       journal: {
         read: async () => ({
           identity: disk.identity,
@@ -171,7 +174,7 @@ export class Site {
         write: local('journal write', write, weather.throttle),
       },
       drivers: {
-        process: {
+        process: guarded(this, client, {
           start: local('start', (run) => machine.start(run), weather.refuse),
           extend: local('extend', (run) => machine.extend(run), weather.throttle),
           tell: local('tell', (run, role) => machine.tell(run, role), weather.throttle),
@@ -183,7 +186,7 @@ export class Site {
               .map((run) => ({ instance: run.instance, kill: local('kill', () => machine.stop(run, true)) })),
           logs: async (instance) => `log of ${instance}`,
           tidy: async () => {},
-        },
+        }),
       },
       gpus: listGpus(world),
       zone: this.zone,

@@ -36,6 +36,7 @@ async function useEveryFeature(account) {
   await member.wait('run', 'Running', MINUTE);
   await Promise.all([
     member.logs('run'),
+    member.secrets.set('key', 'value').then(() => member.secrets.delete('key')),
     member.explain('run'),
     member.attest('run'),
     member.renew('run', '1m'),
