@@ -33,6 +33,17 @@ function ec2Statements({ partition, region, account, stackName }: Stack): Policy
   ];
 }
 
+/** As cdk-nag writes them. */
+const WILDCARDS = [
+  '*',
+  'arn:<AWS::Partition>:ec2:<AWS::Region>::image/*',
+  ...['instance', 'volume', 'subnet', 'security-group', 'network-interface'].map(
+    (type) => `arn:<AWS::Partition>:ec2:<AWS::Region>:<AWS::AccountId>:${type}/*`,
+  ),
+];
+const WHY_WILDCARDS =
+  'Instances are bounded by their tag, operators name the rest after the deployment, and Describe takes no resource.';
+
 /** The runner of these pools' ec2 hosts, as a scheduled function. */
 export class Ec2Runner extends Construct {
   constructor(scope: Construct, { functions, storage }: { functions: Functions; storage: Storage }, pools: string[]) {
@@ -55,6 +66,9 @@ export class Ec2Runner extends Construct {
       ...ec2Statements(Stack.of(this)),
     ])
       runner.addToRolePolicy(statement);
-    departFrom(this, { L1: 'Node 24 is the long-term release that the project is tested on.' });
+    departFrom(this, {
+      L1: 'Node 24 is the long-term release that the project is tested on.',
+      ...Object.fromEntries(WILDCARDS.map((resource) => [`IAM5[Resource::${resource}]`, WHY_WILDCARDS])),
+    });
   }
 }
