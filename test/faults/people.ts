@@ -7,6 +7,7 @@ import { NOTICE_S } from './promises.ts';
 import { rehearseRestore } from './restore.ts';
 import { secretDeeds } from './secrets.ts';
 import { serviceDeeds } from './services.ts';
+import { templateDeeds } from './templates.ts';
 import { BROKEN, upgradeDeeds } from './upgrades.ts';
 import { Process } from './world.ts';
 
@@ -58,6 +59,7 @@ function project(world, name, cpu = QUOTAS[name]) {
     maxLifetime: name === 'held' ? undefined : '90s',
     mode,
     quota: mode && { cpu },
+    templates: name === 'open' ? { vips: [{ range: world.pick(['10.96.0.0/24', '10.96.0.1']) }] } : undefined,
   });
 }
 
@@ -403,7 +405,7 @@ export class Person {
   }
 }
 
-Object.assign(Person.prototype, leaseDeeds, secretDeeds, serviceDeeds, upgradeDeeds);
+Object.assign(Person.prototype, templateDeeds, leaseDeeds, secretDeeds, serviceDeeds, upgradeDeeds);
 
 export const MEMBER_DEEDS = [
   'applySlice',

@@ -25,6 +25,7 @@ import {
 import { expectNoSecret, SECRET_DEEDS } from './secrets.ts';
 import { deleteServices, SERVICE_DEEDS } from './services.ts';
 import { Site } from './sites.ts';
+import { TEMPLATE_DEEDS, TemplateWitness } from './templates.ts';
 import { UPGRADE_DEEDS } from './upgrades.ts';
 import { Process, World } from './world.ts';
 
@@ -106,7 +107,7 @@ async function settle({ world }, loose, meanwhile) {
 }
 
 /** After the storm. A dead runner stays dead where another holds its zone, so its leases must be written off. */
-async function recover(scene, { operator, sites, lamps }) {
+async function recover(scene, { operator, sites, lamps, witness }) {
   const { world, checker, store } = scene;
   const holderOf = (zone) => {
     const { runner } = checker.holders.get(zone) ?? {};
@@ -156,6 +157,7 @@ async function recover(scene, { operator, sites, lamps }) {
     () => 'no instance of the last slice is told that it is active',
   );
   checker.audit();
+  await witness?.judge();
   await expectNoFindings(world, operator.client, { repair: true });
 
   // Weeks later, all that was only on its way has been cleared, and all that is stored still reads.
@@ -210,7 +212,10 @@ export async function simulate(seed, onWrite) {
     world.stormy = true;
     scene.cloud.deaf = scene.weather.lose === 1;
     world.note('simulator', `the storm begins: ${JSON.stringify(scene.weather)}`);
+    const witness = world.chance(0.4) ? new TemplateWitness(world, cast.operator.client, cast.sites[0]) : undefined;
     const busy = [
+      witness?.keepBusy(),
+      ...(witness ? [cast.operator, cast.members[0]].map((person) => person.keepBusy(TEMPLATE_DEEDS, 12_000)) : []),
       ...cast.members.map((member, i) => member.keepBusy(MEMBER_DEEDS, i < 2 ? 12_000 : 30_000)),
       world.chance(0.25) && cast.lender.keepBusy(LENDER_DEEDS, 10_000),
       cast.operator.keepBusy(OPERATOR_DEEDS, 40_000),
@@ -245,7 +250,7 @@ export async function simulate(seed, onWrite) {
     );
     await Promise.all(busy);
     overdue.run = undefined;
-    await recover(scene, { ...cast, lamps });
+    await recover(scene, { ...cast, lamps, witness });
   });
   return {
     violation: world.violation?.message,
