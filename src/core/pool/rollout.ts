@@ -31,26 +31,12 @@ export function ticketedLaunch({ lease, upgrade }: SliceRecord, group: string): 
   return launch && isOnTrial ? { ...launch, restart: 'always' } : launch;
 }
 
-function formerSecrets({ spec, lease, upgrade }: SliceRecord): UpgradeStatus['secrets'] {
-  const { good, earlier = [] } = upgrade?.rollout ?? {};
-  const former = Object.entries(spec.groups).flatMap(([name, { secrets = {} }]) => {
-    const held = earlier.filter(({ group }) => group === name).map(({ launch }) => launch);
-    const used = [own(lease?.launches, name), own(good, name), ...held].flatMap((each) =>
-      Object.values(each?.secrets ?? {}),
-    );
-    const names = [...new Set(used)].filter((secret) => !Object.values(secrets).includes(secret));
-    return names.length > 0 ? [[name, names] as const] : [];
-  });
-  return former.length > 0 ? Object.fromEntries(former) : undefined;
-}
-
 export function upgradeStatusOf(slice: SliceRecord): UpgradeStatus | undefined {
   if (!slice.upgrade || slice.phase !== 'Running') return undefined;
   const { rollout, ...status } = slice.upgrade;
   const held = heldBack(slice);
   return {
     ...status,
-    secrets: formerSecrets(slice),
     waiting: rollout && slice.instances.filter((each) => isWanted(each) && held.has(each.serial)).length,
   };
 }

@@ -29,8 +29,6 @@ export interface UpgradeStatus {
   waiting?: number;
   /** Why it was rolled back. */
   cause?: string;
-  /** By group, the names of secrets that the spec no longer has, and that runners may still fetch for an earlier launch. */
-  secrets?: Record<string, string[]>;
 }
 
 export const isUnderWay = (phase?: UpgradePhase): boolean => phase === 'Rolling' || phase === 'RollingBack';

@@ -110,13 +110,6 @@ test('a slice is no longer rolled back once its spec is the old one again', () =
   expect(site.pass(10).runs.get(1).restarts).toBe(0);
 });
 
-test('the status names the secrets that a rollback would need', () => {
-  const site = new Site(2, {}, { secrets: { KEY: 'old' } });
-  site.group = { secrets: { KEY: 'new' } };
-  expect(site.apply('hangs').status.upgrade.secrets).toEqual({ main: ['old'] });
-  expect(site.pass(320).status.upgrade).toMatchObject({ phase: 'RolledBack', secrets: { main: ['old'] } });
-});
-
 test('a slice outlives an only instance that could not be started', () => {
   const { status, versions } = new Site(1).apply('missing').pass(3);
   expect([status.phase, versions]).toEqual(['Running', 'v1']);
