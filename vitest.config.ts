@@ -5,7 +5,7 @@ const RULES = ['test/{core,model}/**/*.test.ts'];
 
 /** Each starts stacks or runners of its own, and then waits on real time. */
 const LONG = [
-  'test/e2e/{attest,changes,controllers,delegation,failover,hosts,joining,leases,live-rules,services}.test.ts',
+  'test/e2e/{attest,changes,controllers,delegation,failover,hosts,joining,leases,live-rules,services,upgrades}.test.ts',
   'test/operations/queue.test.ts',
   'test/{bench,crashes}/*.test.ts',
   'test/aws/faults.test.ts',

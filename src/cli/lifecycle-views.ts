@@ -17,7 +17,7 @@ function remarkOn({ waitingFor, reason, retryAt }: ComponentStatus): Cell {
 }
 
 /** Which component is where, and which value it waits for. */
-export function componentsText({ components, warnings = [] }: Lifecycle): string {
+export function componentsText({ components, warnings = [], scale, upgrade }: Lifecycle): string {
   const rows = Object.entries(components).map(([name, component]) => [
     name,
     component.kind && `${bareKind(component.kind)} ${component.name}`,
@@ -26,6 +26,10 @@ export function componentsText({ components, warnings = [] }: Lifecycle): string
   ]);
   return [
     ...(rows.length > 0 ? [table(['COMPONENT', 'DOCUMENT', 'PHASE', 'NOTE'], rows)] : []),
+    ...(scale ? [`Replicas: ${scale.replicas}, for a load of ${scale.load ?? 'nothing reported'}`] : []),
+    ...(upgrade
+      ? [`Upgrade: ${upgrade.phase}${upgrade.waiting?.length ? `; ${upgrade.waiting.join(', ')} to follow` : ''}`]
+      : []),
     ...warnings.map((warning) => `Warning: ${warning}`),
   ].join('\n');
 }

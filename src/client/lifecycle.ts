@@ -1,5 +1,6 @@
 import type { Stored } from '../model/api.ts';
 import type { AnyKind } from '../model/documents.ts';
+import { hasFailed } from '../model/kinds/upgrade.ts';
 import type { Lifecycle, ServicePhase, ServiceStatus } from '../model/lifecycle.ts';
 import type { Client, Scope } from './client.ts';
 import { ApiError, type Connection } from './connection.ts';
@@ -48,6 +49,8 @@ export class Lifecycles {
       const now = phaseOf(service);
       if (now === phase || (now === 'Ended' && phase === 'Ending')) return { outcome: 'reached', service };
       if (now === 'Ended' || (now === 'Ending' && phase !== 'Ended')) return { outcome: 'never', service };
+      const isRolledBack = now === 'Degraded' && hasFailed(service && lifecycleOf(service)?.upgrade?.phase);
+      if (isRolledBack && phase === 'Running') return { outcome: 'never', service };
       if (clock.now() >= until) return { outcome: 'timeout', service };
       await clock.sleep(Math.min(pauseMs, until - clock.now()));
     }

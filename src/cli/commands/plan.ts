@@ -1,15 +1,20 @@
 import type { Command } from 'commander';
+import type { Client } from '../../client/client.ts';
 import { checkInstance, metaOf } from '../../core/services/check.ts';
-import { type ExpandedComponent, expand, type Inputs } from '../../core/services/expand.ts';
-import { compile, type Graph } from '../../core/services/graph.ts';
+import { type Difference, differenceOf } from '../../core/services/difference.ts';
+import { type ExpandedComponent, expand } from '../../core/services/expand.ts';
+import { compile } from '../../core/services/graph.ts';
 import { type AnyDocument, isOwn, ofKind } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
-import { listChoices } from '../../model/problems.ts';
+import type { ServiceSpec } from '../../model/kinds/service.ts';
+import { formatPath, listChoices, type Problem } from '../../model/problems.ts';
 import { must, own } from '../../model/records.ts';
 import { filesOption, projectOption, valid } from '../arguments.ts';
 import { type DocumentFiles, readDocuments } from '../document-files.ts';
 import { BadInput } from '../exit.ts';
+import { connect } from '../login.ts';
 import { print } from '../output.ts';
+import { type RunningService, readRunning, storedComposition } from '../running-service.ts';
 import { defines } from '../service-files.ts';
 import { toYaml } from '../yaml.ts';
 
@@ -17,49 +22,84 @@ interface PlanFlags {
   file: string[];
   name?: string;
   project?: string;
+  diff?: true;
+}
+
+interface Subject {
+  document: AnyDocument;
+  /** Its own, or its composition's. */
+  spec: ServiceSpec;
 }
 
 /** The one document that is to be planned: a service or an instance, or else a composition with its defaults. */
-function subjectOf({ all }: DocumentFiles, name?: string): AnyDocument {
+async function subjectOf({ all }: DocumentFiles, { name, project }: PlanFlags, client?: Client): Promise<Subject> {
   const compositions = ofKind(all, 'Composition');
-  const runs = all.filter((each) => each.kind === 'NetworkService' || compositions.some((one) => defines(one, each)));
-  const choices = name !== undefined || runs.length === 0 ? [...runs, ...compositions] : runs;
-  const [first, ...others] = choices.filter(({ metadata }) => (name ?? metadata.name) === metadata.name);
+  const runs: Subject[] = ofKind(all, 'NetworkService').map((document) => ({ document, spec: document.spec }));
+  for (const document of all.filter((each) => !isOwn(each))) {
+    const composition =
+      compositions.find((each) => defines(each, document)) ??
+      (client && (await storedComposition(client, document, document.metadata.project ?? project)));
+    if (composition) runs.push({ document, spec: composition.spec });
+  }
+  const bare = name !== undefined || runs.length === 0 ? compositions : [];
+  const choices = [...runs, ...bare.map((document) => ({ document, spec: document.spec }))];
+  const names = choices.map(({ document }) => document.metadata.name);
+  const [first, ...others] = choices.filter((_, i) => name === undefined || names[i] === name);
   if (first && others.length === 0) return first;
-  const names = listChoices(choices.map(({ metadata }) => metadata.name));
-  if (choices.length > 0) throw new BadInput(`choose one service with --name (${names})`);
+  if (choices.length > 0) throw new BadInput(`choose one service with --name (${listChoices(names)})`);
   throw new BadInput('the files have no NetworkService, and no instance together with its Composition');
 }
 
-function graphOf(subject: AnyDocument, files: DocumentFiles, project?: string): { graph: Graph; inputs: Inputs } {
-  const meta = metaOf({ ...subject, metadata: { project, ...subject.metadata } });
-  const source = [...ofKind([subject], 'NetworkService'), ...ofKind(files.all, 'Composition')].find(
-    (each) => each === subject || (each.kind === 'Composition' && defines(each, subject)),
+/** The faults lie in the composition, and are given at the instance, whose properties bring them out. */
+function refuse(files: DocumentFiles, instance: AnyDocument, problems: readonly Problem[]): void {
+  const atInstance = problems.map(({ path, message }) => ({
+    document: 0,
+    path: ['spec'],
+    message: `in its composition, ${formatPath(path)}: ${message}`,
+  }));
+  if (problems.length > 0) throw files.locate(atInstance, [instance]);
+}
+
+const whenText = ({ waitingFor }: ExpandedComponent): string =>
+  waitingFor.length > 0 ? `waits for ${waitingFor.join(', ')}` : 'starts at once';
+
+function differenceText(name: string, { action, changes = [] }: Difference, wanted?: ExpandedComponent): string {
+  const shown = (value: unknown): string => JSON.stringify(value) ?? '(none)';
+  const verdict = action === 'none' ? 'no change' : action === 'wait' && wanted ? whenText(wanted) : action;
+  return [
+    `${name}: ${verdict}`,
+    ...changes.map(({ field, from, to }) => `  ${field}: ${shown(from)} → ${shown(to)}`),
+  ].join('\n');
+}
+
+async function plan(flags: PlanFlags, command: Command): Promise<void> {
+  const files = await readDocuments(flags.file);
+  const client = flags.diff && (await connect());
+  const { document, spec } = await subjectOf(files, flags, client);
+  const named = document.metadata.project ?? valid(field.name.optional(), flags.project, '--project');
+  const running: RunningService | undefined = client && (await readRunning(client, document, named));
+  const meta = metaOf({ ...document, metadata: { ...document.metadata, project: running?.project ?? named } });
+  const inputs = { meta: { ...meta, uid: running?.uid }, overrides: isOwn(document) ? undefined : document.spec };
+  if (!isOwn(document)) refuse(files, document, checkInstance(spec, { ...inputs, meta: { ...meta, uid: 'uid' } }));
+
+  const graph = must(compile(spec).value, 'graph');
+  const { order } = graph;
+  const { components } = expand(graph, { ...inputs, ...running?.inputs });
+  const planned = order.map((name) => [name, must(own(components, name), name)] as const);
+  const result = {
+    order,
+    components: Object.fromEntries(planned.map(([name, { waitingFor, document }]) => [name, { waitingFor, document }])),
+  };
+  if (!running) {
+    const texts = planned.map(([name, each], i) => `# ${i + 1}. ${name} ${whenText(each)}\n${toYaml(each.document)}`);
+    return print(command, result, () => texts.join('\n---\n'));
+  }
+  const names = [...new Set([...order, ...Object.keys(running.documents)])];
+  const differences = names.map(
+    (name) => [name, differenceOf(own(components, name), own(running.documents, name))] as const,
   );
-  const { spec } = must(source, 'service');
-  const inputs = { meta, overrides: isOwn(subject) ? undefined : subject.spec };
-  const problems = source === subject ? [] : checkInstance(spec, inputs);
-  if (problems.length > 0)
-    throw files.locate(
-      problems.map((problem) => ({ ...problem, document: 0 })),
-      [must(source, 'service')],
-    );
-  return { graph: must(compile(spec).value, 'graph'), inputs };
-}
-
-function shown(name: string, { document, waitingFor }: ExpandedComponent, place: number): string {
-  const when = waitingFor.length > 0 ? `waits for ${waitingFor.join(', ')}` : 'starts at once';
-  return `# ${place + 1}. ${name} ${when}\n${toYaml(document)}`;
-}
-
-async function plan({ file, name, project }: PlanFlags, command: Command): Promise<void> {
-  const files = await readDocuments(file);
-  const { graph, inputs } = graphOf(subjectOf(files, name), files, valid(field.name.optional(), project, '--project'));
-  const { components } = expand(graph, inputs);
-  const ordered = graph.order.map((each) => [each, must(own(components, each), each)] as const);
-  const planned = ordered.map(([each, { waitingFor, document }]) => [each, { waitingFor, document }]);
-  print(command, { order: graph.order, components: Object.fromEntries(planned) }, () =>
-    ordered.map(([each, component], place) => shown(each, component, place)).join('\n---\n'),
+  print(command, { ...result, difference: Object.fromEntries(differences) }, () =>
+    differences.map(([name, difference]) => differenceText(name, difference, own(components, name))).join('\n'),
   );
 }
 
@@ -70,5 +110,6 @@ export function addPlanCommand(program: Command): void {
     .addOption(filesOption())
     .option('--name <name>', 'the service, where the files have several')
     .addOption(projectOption())
+    .option('--diff', 'ask the server, and show what applying it would change')
     .action(plan);
 }

@@ -11,7 +11,7 @@ import { BadInput, EXIT } from '../exit.ts';
 import { connect } from '../login.ts';
 import { note, print } from '../output.ts';
 import { anyKindArgument } from '../resource-views.ts';
-import { defines } from '../service-files.ts';
+import { storedComposition } from '../running-service.ts';
 
 interface ScaleFlags {
   replicas: string;
@@ -33,9 +33,7 @@ async function serviceOf(client: Client, document: AnyDocument): Promise<Service
     if (document.kind === 'NetworkService') return document.spec;
     throw new BadInput(`a ${document.kind} cannot be scaled`);
   }
-  const { project } = document.metadata;
-  const compositions = [...(await client.list('Composition')), ...(await client.list('Composition', { project }))];
-  return compositions.find((each) => defines(each, document) && (each.metadata.project ?? project) === project)?.spec;
+  return (await storedComposition(client, document))?.spec;
 }
 
 async function withReplicas(client: Client, document: AnyDocument, replicas: number): Promise<object> {

@@ -1,8 +1,9 @@
+import { whyNoComponent } from '../../core/services/check.ts';
 import type { Expansion } from '../../core/services/expand.ts';
 import type { Graph } from '../../core/services/graph.ts';
 import { idOf, type Target } from '../../core/services/made.ts';
 import type { Wish } from '../../core/services/steps.ts';
-import { type AnyDocument, kindEntry, kindOf, parseDocument } from '../../model/documents.ts';
+import { kindOf, parseDocument } from '../../model/documents.ts';
 import { formatPath, type Problem, type Reason } from '../../model/problems.ts';
 import { canonical, isMap, must, own } from '../../model/records.ts';
 import { type Applicant, impliedProject } from '../documents/apply.ts';
@@ -23,16 +24,6 @@ export const invalid = (problems: readonly Problem[]): Reason => ({
     .join('; '),
 });
 
-function whyNoComponent(document: AnyDocument, home: string | undefined): string | undefined {
-  const { project = home, owner } = document.metadata;
-  if (kindEntry(kindOf(document)).decidedBy && document.kind !== 'Slice')
-    return `a ${document.kind} cannot be a component`;
-  if (owner !== undefined) return "a component has its service's owner; leave out metadata.owner";
-  return project === home
-    ? undefined
-    : `a component stays in its service's project, ${home}, and this names ${project}`;
-}
-
 /** A service inside a service keeps the size that it was scaled to, unless its template gives one. */
 function keepingReplicas(document: Record<string, unknown>, target: Target, findings: Findings): unknown {
   const { service, spec } = findings.has(target) ? findings.find(target) : {};
@@ -51,7 +42,7 @@ export function wishesOf(graph: Graph, { components }: Expansion, applicant: App
     const parsed = parseDocument(raw);
     if (parsed.problems) return { fault: invalid(parsed.problems) };
     const barred = whyNoComponent(parsed.value, applicant.project);
-    if (barred) return { fault: { code: 'forbidden', message: barred } };
+    if (barred) return { fault: { code: 'forbidden', message: barred.message } };
 
     const [kind, { name, project }] = [kindOf(parsed.value), parsed.value.metadata];
     const target = { kind, name, project: project ?? impliedProject(applicant, kind) };

@@ -1,4 +1,12 @@
-import { type AnyDocument, type Document, KINDS, kindOf, parseDocument, titleOf } from '../../model/documents.ts';
+import {
+  type AnyDocument,
+  type Document,
+  KINDS,
+  kindEntry,
+  kindOf,
+  parseDocument,
+  titleOf,
+} from '../../model/documents.ts';
 import { type CompositionSpec, compositionName } from '../../model/kinds/composition.ts';
 import type { ComponentTemplate, ServiceSpec } from '../../model/kinds/service.ts';
 import { MOST_PROBLEMS, type Problem } from '../../model/problems.ts';
@@ -63,6 +71,17 @@ function withStandIns(document: ComponentTemplate, meta: Meta): { raw: unknown; 
   return { raw, overrides };
 }
 
+/** Why a service in the project `home` may not make a document. */
+export function whyNoComponent(document: AnyDocument, home: string | undefined): Problem | undefined {
+  const { project = home, owner } = document.metadata;
+  if (kindEntry(kindOf(document)).decidedBy && document.kind !== 'Slice')
+    return { path: ['kind'], message: `a ${document.kind} cannot be a component` };
+  if (owner !== undefined)
+    return { path: ['metadata', 'owner'], message: "a component has its service's owner; leave out metadata.owner" };
+  const message = `a component stays in its service's project, ${home}, and this names ${project}`;
+  return project === home ? undefined : { path: ['metadata', 'namespace'], message };
+}
+
 class Checker {
   /** One for a service and all that is written inside it. */
   readonly #budget = new Budget();
@@ -120,12 +139,10 @@ class Checker {
   }
 
   #inProject(document: AnyDocument): Problem[] {
-    const { project = this.project } = document.metadata;
-    if (this.project === undefined || project === this.project)
-      return this.crossCheck({ ...document, metadata: { ...document.metadata, project: this.project } });
-    return [
-      { path: ['metadata', 'namespace'], message: `a component stays in its service's project, ${this.project}` },
-    ];
+    const barred = whyNoComponent(document, this.project ?? document.metadata.project);
+    return barred
+      ? [barred]
+      : this.crossCheck({ ...document, metadata: { ...document.metadata, project: this.project } });
   }
 }
 

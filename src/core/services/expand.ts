@@ -1,6 +1,6 @@
 import { type ComponentTemplate, type Scaling, type ServiceSpec, scaling } from '../../model/kinds/service.ts';
 import { formatPath, type Path, type Problem, parseWith } from '../../model/problems.ts';
-import { isMap, own } from '../../model/records.ts';
+import { isMap, mapValues, own } from '../../model/records.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { Budget, Missing, pick, type Scope, together } from './evaluate.ts';
 import { asWritten, Filling, withoutMissing } from './fill.ts';
@@ -57,6 +57,22 @@ function escapedAll(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [escaped(key), escapedAll(inner)]));
 }
 
+/** The fields of our kinds that are text whatever they hold, so that a list there reads as it does inside text. */
+const ALWAYS_TEXT: Record<string, string[]> = {
+  Slice: ['spec', 'groups', '*', 'parameters', '*'],
+  Variables: ['spec', 'variables', '*'],
+  Template: ['spec', 'loadBalancer', 'vips', '*'],
+};
+
+function withListsJoined(value: unknown, path: readonly string[] | undefined): unknown {
+  if (!path) return value;
+  const [step, ...rest] = path;
+  if (step === undefined)
+    return Array.isArray(value) && value.every((item) => typeof item !== 'object') ? value.join() : value;
+  if (!isMap(value)) return value;
+  return mapValues(value, (inner, key) => (step === '*' || step === key ? withListsJoined(inner, rest) : inner));
+}
+
 /** The values of one service at one moment. */
 class Values implements Scope {
   readonly budget: Budget;
@@ -89,13 +105,14 @@ class Values implements Scope {
   settleComponent(name: string, template: ComponentTemplate): ExpandedComponent {
     const { value, waitingFor, problems } = this.fill(outerPart(template), templatePath(name));
     const filled = isMap(value) && !(value instanceof Missing) ? value : template;
-    const written = filled.metadata ?? {};
-    const metadata = written instanceof Missing ? written : { name: `${this.inputs.meta.name}-${name}`, ...written };
+    const stated = filled.metadata ?? {};
+    const metadata = stated instanceof Missing ? stated : { name: `${this.inputs.meta.name}-${name}`, ...stated };
     // What flows into an inner service is data to it, and must not be read as its expressions.
     const inner = isService(template) &&
       isMap(template.spec) && { spec: { ...template.spec, ...(escapedAll(filled.spec) as Fields) } };
     this.#known.set(name, { ...filled, metadata, status: undefined });
-    const document = asWritten({ ...filled, metadata, ...inner }) as ComponentTemplate;
+    const written = asWritten({ ...filled, metadata, ...inner });
+    const document = withListsJoined(written, own(ALWAYS_TEXT, template.kind)) as ComponentTemplate;
     return { document: inheriting(document, this.graph.spec), waitingFor, problems };
   }
 

@@ -68,6 +68,16 @@ describe('an expansion', () => {
     expect(status).toEqual({ ip: 'x', none: [] });
   });
 
+  test("joins a list that stands alone in a slice's parameter", () => {
+    const components = {
+      db: { template: thing() },
+      s: slice({ image: 'web', parameters: { ALL: '[% db.status.all %]' } }),
+    };
+    const { document } = expanded({ components }, { observed: { db: { status: { all: ['a:1', 'b:2'] } } } }).components
+      .s;
+    expect(document.spec.groups.main.parameters).toEqual({ ALL: 'a:1,b:2' });
+  });
+
   test('never hands out tickets', () => {
     const statusTemplate = { all: '[% s.status %]', computed: "[% s.status[concat('tick', 'ets')] %]" };
     const observed = { s: { status: { phase: 'Running', tickets: ['secret'] } } };
@@ -120,6 +130,7 @@ describe('validation', () => {
     [{ a: slice({}), b: { template: thing({ x: '[% a.status.tickets %]' }) } }, 'tickets never flow'],
     [{ a: slice({}), b: { template: thing({ x: '[% a.spec.grups %]' }) } }, 'did you mean groups?'],
     [{ db, a: inner(things({ b: { x: '[% db.status.ip %]' } })) }, 'a.template.b.template.spec.x: no component or'],
+    [{ a: { template: own('Project', {}, {}) } }, 'a.template.kind: a Project cannot be a component'],
     [{ meta: db }, 'meta already has a meaning'],
     [{ a: { template: thing({ x: `[% ${'('.repeat(9999)} %]` }) } }, 'more than 1000 characters'],
     [{}, 'must have at least one component'],
