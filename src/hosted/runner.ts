@@ -79,7 +79,6 @@ export class HostedRunner {
       clock,
       randomId,
       verifierFor,
-      writeFiles: async () => {},
       say: (message) => log.info(message, { pool }),
       sweepAfterMs: 0,
     });

@@ -5,7 +5,7 @@ import { within } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
 import { type Amounts, MINUTE, SECOND } from '../model/quantity.ts';
 import { messageOf } from '../model/records.ts';
-import type { HostFiles, SyncRequest, SyncResponse, Vectors } from '../model/runners.ts';
+import type { SyncRequest, SyncResponse, Vectors } from '../model/runners.ts';
 import type { PublicKey } from '../model/tickets.ts';
 import { Admission, type SiteRules } from './admission.ts';
 import { Alarm } from './alarm.ts';
@@ -15,11 +15,12 @@ import { type Identity, JOURNAL_VERSION, type Journal, type Lease } from './jour
 import { type Drivers, LeaseKeeper } from './leases.ts';
 import { type LogAnswer, readLogs } from './logs.ts';
 import { type Aged, freeOf } from './monitor.ts';
+import { Outputs, type OutputsOptions } from './outputs/outputs.ts';
 import { callEveryMs } from './roles.ts';
 import type { WatchOptions } from './watch.ts';
 
-export interface RunnerOptions extends SiteRules, WatchOptions {
-  client: Pick<Client, 'register' | 'sync' | 'keys' | 'files'>;
+export interface RunnerOptions extends OutputsOptions, SiteRules, WatchOptions {
+  client: Pick<Client, 'register' | 'sync' | 'keys' | 'templates'>;
   journal: Journal;
   drivers: Drivers;
   /** Empty for the whole pool. */
@@ -28,7 +29,6 @@ export interface RunnerOptions extends SiteRules, WatchOptions {
   machine: string;
   randomId(): string;
   verifierFor(keys: PublicKey[]): Verifier;
-  writeFiles(files: HostFiles[]): Promise<void>;
   /** A new measurement of the machine, if there is one. */
   measure?(): Aged | undefined;
   /** What the machine offers, where that is not all that it has. */
@@ -48,13 +48,13 @@ export class Runner {
   readonly registered: Promise<void>;
   #onRegistered = (): void => {};
   readonly #keeper: LeaseKeeper;
+  readonly #outputs: Outputs;
   readonly #callAlarm: Alarm;
   #stop = new AbortController();
   #isCaughtUp = false;
   #epoch: number | undefined;
   #verify: Verifier | undefined;
   #keysReadAt = 0;
-  #filesVersion: number | undefined;
   #logs: LogAnswer[] = [];
   #census: SyncRequest['census'];
 
@@ -65,6 +65,7 @@ export class Runner {
   ) {
     this.#callAlarm = new Alarm(options.clock);
     this.#keeper = new LeaseKeeper(identity, leases, { ...options, onNews: () => this.wake() });
+    this.#outputs = new Outputs(options, () => this.wake());
     this.registered = new Promise((resolve) => {
       this.#onRegistered = resolve;
     });
@@ -96,7 +97,7 @@ export class Runner {
 
   /** Runs until it is stopped, or replaced and done with its leases. It throws where the control plane turns it away. */
   async serve(): Promise<'stopped' | 'replaced'> {
-    const watching = this.#keeper.watch(this.#stop.signal);
+    const watching = Promise.all([this.#keeper.watch(this.#stop.signal), this.#outputs.serve(this.#stop.signal)]);
     try {
       return await this.#talk();
     } catch (error) {
@@ -200,12 +201,12 @@ export class Runner {
       Math.max(response.now - clock.now(), this.#keeper.identity.offsetMs),
     );
     answered(response);
+    this.#outputs.hear({ ...this.#keeper.identity, ...response });
     this.#logs = [];
     this.#census = undefined;
     await this.#takeOrders(response, offsetMs);
     this.#logs = await readLogs(this.options.drivers, response.logRequests, clock);
     if (response.census !== undefined) await this.#takeStock(response.census);
-    await this.#refreshFiles(response.filesVersion);
     return response;
   }
 
@@ -282,15 +283,6 @@ export class Runner {
     this.#verify = withRoots(this.options.verifierFor(await this.options.client.keys()));
     this.#keysReadAt = now;
     return checkWith(this.#verify);
-  }
-
-  async #refreshFiles(version: number): Promise<void> {
-    if (version === this.#filesVersion) return;
-    const { client, writeFiles, say } = this.options;
-    const files = await client.files(this.id);
-    // A folder that cannot be written is reported once for each version, and holds up no lease.
-    await writeFiles(files).catch((error: unknown) => say(`could not write the hosts' files: ${messageOf(error)}`));
-    this.#filesVersion = version;
   }
 
   /** The ledger no longer counts this runner's instances, so they must not go on using its hosts. */

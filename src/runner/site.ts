@@ -12,9 +12,9 @@ import type { DriverName } from '../model/fields.ts';
 import type { ClusterPost } from './cluster/cluster.ts';
 import { queryGpus } from './devices.ts';
 import { DiskJournal } from './disk-journal.ts';
-import { writeHostFiles } from './host-files.ts';
 import { Masks } from './masks.ts';
 import { Monitor } from './monitor.ts';
+import { type OutputSettings, openOutputs } from './outputs/open.ts';
 import { Runner, type RunnerOptions } from './runner.ts';
 import { withSecrets } from './secrets.ts';
 import type { Doors } from './shell/doors.ts';
@@ -38,6 +38,8 @@ export interface MachineOptions {
   ec2?: { region: string };
   /** In place of those that nvidia-smi lists. */
   gpus?: readonly string[];
+  /** Where templates go. */
+  outputs?: OutputSettings;
 }
 
 /** Serves the zone's cluster, if it has one, for as long as its runner serves. */
@@ -94,7 +96,7 @@ export async function openSite(
     clock: systemClock,
     randomId,
     verifierFor,
-    writeFiles: (files) => writeHostFiles(join(folder, 'files'), files),
+    outputs: options.outputs && (await openOutputs(folder, options.outputs, options.say)),
   });
   return {
     runner,

@@ -145,7 +145,6 @@ export class Account {
       clock,
       randomId,
       verifierFor: (keys) => (jws) => clock.hold(verifierFor(keys)(jws)),
-      writeFiles: nothing,
       say: () => {},
       watchEveryMs: 5 * SECOND,
     });

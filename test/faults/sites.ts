@@ -75,6 +75,24 @@ class Machine {
   }
 }
 
+/** An output that keeps the hosts' files in `site.files`. Like a real one, it sees only the hosts said to have changed. */
+function filesIn(site) {
+  const held = new Map();
+  return {
+    serve: async () => {},
+    async take({ hosts, changed }) {
+      for await (const [{ address }, expansions] of changed((host) => host.files))
+        held.set(
+          address,
+          expansions.flatMap(({ file }) => (file ? [[file.path, file.content]] : [])),
+        );
+      site.files = hosts
+        .filter(({ address, files }) => files && held.get(address).length > 0)
+        .map(({ address }) => ({ host: address, files: Object.fromEntries(held.get(address)) }));
+    },
+  };
+}
+
 /** One runner's machine and disk. The runner on it is killed and started again. */
 export class Site {
   disk = { identity: undefined, leases: new Map() };
@@ -195,9 +213,7 @@ export class Site {
       clock: process.clock,
       randomId: world.randomId,
       verifierFor: () => keys.verify,
-      writeFiles: async (files) => {
-        this.files = files;
-      },
+      outputs: [filesIn(this)],
       say: (message) => world.note(this.name, message),
       watchEveryMs: 2000,
     };

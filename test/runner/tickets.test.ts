@@ -37,7 +37,6 @@ class Bench {
       register: async () => ({ pool: 'lab', epoch: 1 }),
       sync: async (_, request) => this.#answer(syncRequest.parse(request)),
       keys: () => this.keys.published(),
-      files: async () => [],
     };
     this.site = await openSite(this.folder, { client, zone: 'padua', say: (line) => this.said.push(line), ...rules });
     this.serving = this.site.serve();

@@ -20,11 +20,12 @@ import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join
 import { clientFor, currentLogin, type Login, loginPath, savedLogin, saveLogin, statePath } from '../login.ts';
 import { addOidcFlags, type OidcFlags, oidcFrom } from '../oidc-flags.ts';
 import { note, print } from '../output.ts';
+import { addOutputFlags, type OutputFlags, outputsFrom } from '../output-flags.ts';
 import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
 import { readText } from '../text-files.ts';
 import { addWayInFlags, type WayInFlags, wayInFrom } from '../way-in-flags.ts';
 
-interface UpOptions extends ClusterFlags, ContainerFlags, Ec2Flags, OidcFlags, WayInFlags {
+interface UpOptions extends OutputFlags, ClusterFlags, ContainerFlags, Ec2Flags, OidcFlags, WayInFlags {
   data: string;
   port: string;
   host: string;
@@ -115,6 +116,9 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   const oidc = oidcFrom(options);
   const { address, openGateway } = wayInFrom(options);
   const devices = await devicesFrom(options);
+  const outputs = await outputsFrom(options);
+  if (!options.runner && (options.ovn ?? options.reload))
+    throw new BadInput('--ovn and --reload are for a runner, and do not go with --no-runner');
   const ec2 = ec2From(options);
   const cluster = await clusterFrom(options);
   const data = resolve(options.data);
@@ -125,7 +129,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   stopOnFault(data);
   await (await import('../../local/data-folder.ts')).DataFolder.make(data);
   const gateway = await openGateway(data, stamped);
-  const site = { cluster, ...devices, ec2, address, doors: gateway?.doors };
+  const site = { cluster, ...devices, ec2, address, outputs, doors: gateway?.doors };
   const stack = await startStack({
     ...listener,
     data,
@@ -144,7 +148,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-interface RunnerFlags extends ClusterFlags, ContainerFlags, Ec2Flags, WayInFlags, JoinFlags, SiteFlags {
+interface RunnerFlags extends OutputFlags, ClusterFlags, ContainerFlags, Ec2Flags, WayInFlags, JoinFlags, SiteFlags {
   zone?: string;
   pool?: string;
   data?: string;
@@ -189,6 +193,7 @@ async function runner(flags: RunnerFlags): Promise<void> {
   const rules = { cluster: await clusterFrom(flags), policy: await policyFrom(flags), trustsAgent: flags.trustAgent };
   const { address, openGateway } = wayInFrom(flags);
   const devices = await devicesFrom(flags);
+  const outputs = await outputsFrom(flags);
   const ec2 = ec2From(flags);
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
@@ -199,6 +204,7 @@ async function runner(flags: RunnerFlags): Promise<void> {
     ...devices,
     ec2,
     address,
+    outputs,
     doors: gateway?.doors,
     say: stamped,
   });
@@ -229,6 +235,7 @@ export function addServeCommands(program: Command): void {
   addClusterFlags(upCommand);
   addWayInFlags(upCommand);
   addContainerFlags(upCommand);
+  addOutputFlags(upCommand);
   addEc2Flags(upCommand);
   const runnerCommand = program
     .command('runner')
@@ -242,5 +249,6 @@ export function addServeCommands(program: Command): void {
   addClusterFlags(runnerCommand);
   addWayInFlags(runnerCommand);
   addContainerFlags(runnerCommand);
+  addOutputFlags(runnerCommand);
   addEc2Flags(runnerCommand);
 }
