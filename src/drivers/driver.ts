@@ -1,4 +1,5 @@
 import type { Ec2Seat } from '../model/ec2.ts';
+import type { OpenStackSeat } from '../model/openstack.ts';
 import type { Published } from '../model/published.ts';
 import type { Amounts } from '../model/quantity.ts';
 import type { Launch } from '../model/tickets.ts';
@@ -24,6 +25,7 @@ export interface Run {
   amounts: Amounts;
   /** The ids of its own GPUs. Absent where the runner hands none out. */
   gpus?: readonly string[];
+  openstack?: OpenStackSeat;
   ec2?: Ec2Seat;
   launch: Launch | undefined;
   /** Values by variable, at `start` only. They go to the instance's environment, and nowhere else. */

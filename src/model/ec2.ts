@@ -27,13 +27,8 @@ export const ec2Settings = z.strictObject({
 });
 export type Ec2Settings = z.infer<typeof ec2Settings>;
 
-const userData = field
-  .textUpTo(LIMITS.userDataBytes)
-  .refine((text) => Buffer.byteLength(text) <= LIMITS.userDataBytes, `has more than ${LIMITS.userDataBytes} bytes`)
-  .refine((text) => /^(#!|#cloud-config\s)/.test(text), 'must begin with #! or #cloud-config, and not be encoded');
-
 /** An Image's entry. */
-export const ec2Entry = z.strictObject({ ami: idOf('ami', 'an AMI'), userData: userData.optional() });
+export const ec2Entry = z.strictObject({ ami: idOf('ami', 'an AMI'), userData: field.userData.optional() });
 
 /** Where and as what one instance is launched. */
 export const ec2Seat = z.object({

@@ -151,6 +151,11 @@ export const labels = recordOf(
   LIMITS.labels,
 );
 
+/** For cloud-init. */
+export const userData = textUpTo(LIMITS.userDataBytes)
+  .refine((text) => Buffer.byteLength(text) <= LIMITS.userDataBytes, `has more than ${LIMITS.userDataBytes} bytes`)
+  .refine((text) => /^(#!|#cloud-config\s)/.test(text), 'must begin with #! or #cloud-config, and not be encoded');
+
 export const DRIVERS = ['simulated', 'process', 'container', 'openstack', 'ec2'] as const;
 export const driver = z.enum(DRIVERS);
 export type DriverName = z.infer<typeof driver>;

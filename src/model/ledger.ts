@@ -9,6 +9,7 @@ import type { SliceSpec } from './kinds/slice.ts';
 import type { TopologySpec } from './kinds/topology.ts';
 import type { UpgradeStatus } from './kinds/upgrade.ts';
 import type { Consents } from './leases.ts';
+import type { OpenStackSeat } from './openstack.ts';
 import type { Reason } from './problems.ts';
 import type { Published } from './published.ts';
 import type { SitePolicy } from './site-policy.ts';
@@ -49,6 +50,7 @@ export interface InstanceRecord extends Published {
   hostCapacity: Readonly<Record<string, number>>;
   /** Its host's `ip` at the grant. */
   hostIp?: string;
+  openstack?: OpenStackSeat;
   ec2?: Ec2Seat;
   /** Usage a second. */
   rate: number;

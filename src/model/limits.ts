@@ -37,6 +37,7 @@ export const LIMITS = {
   secretBytes: 32 * 1024,
   instanceTypes: 200,
   securityGroups: 16,
+  networks: 16,
   userDataBytes: 12 * 1024,
   mounts: 64,
   registries: 200,

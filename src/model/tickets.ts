@@ -6,6 +6,7 @@ import { driver } from './fields.ts';
 import { processEntry } from './kinds/image.ts';
 import { probe } from './kinds/probe.ts';
 import { restart } from './kinds/slice.ts';
+import { openstackEntry, openstackSeat } from './openstack.ts';
 import { listener } from './way-in.ts';
 
 export const TICKET_ALGORITHM = 'ES256';
@@ -28,6 +29,7 @@ const launch = z.object({
   restart,
   process: processEntry.optional(),
   container: containerLaunch.optional(),
+  openstack: openstackEntry.optional(),
   ec2: ec2Entry.optional(),
   ports: z.record(z.string(), listener).optional(),
   /** Names only, by variable. The runner fetches the values. */
@@ -53,6 +55,7 @@ const ticket = z.object({
       group: z.string(),
       index: z.number(),
       promotion: promotion.optional(),
+      openstack: openstackSeat.optional(),
       ec2: ec2Seat.optional(),
       /** It still runs this one of the set's `earlier` launches. */
       earlier: z.int().min(0).optional(),

@@ -1,6 +1,7 @@
 import type { Draw } from '../model/delegation.ts';
 import type { Ec2Seat } from '../model/ec2.ts';
 import type { DriverName } from '../model/fields.ts';
+import type { OpenStackSeat } from '../model/openstack.ts';
 import type { Reason } from '../model/problems.ts';
 import type { Published } from '../model/published.ts';
 import type { Amounts } from '../model/quantity.ts';
@@ -21,6 +22,7 @@ export interface Terms {
   ip?: string;
   driver: DriverName;
   amounts: Amounts;
+  openstack?: OpenStackSeat;
   ec2?: Ec2Seat;
   launch?: Launch;
   /** Only of a booking, with the size of the host in which it waits for room. */

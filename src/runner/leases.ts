@@ -116,6 +116,7 @@ export class LeaseKeeper {
       host,
       address: ip ?? this.options.address,
       amounts,
+      openstack: terms.openstack,
       ec2,
       gpus: lease.gpus,
       // Keys change without a restart.

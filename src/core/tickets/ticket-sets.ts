@@ -43,10 +43,11 @@ export function ticketSetsOf(pool: string, slice: SliceRecord, issuedAt: number)
         ip: hostIp,
         driver,
         capacity: hostCapacity,
-        instances: onHost.map(({ serial, group, index, promotion, ec2 }) => ({
+        instances: onHost.map(({ serial, group, index, promotion, openstack, ec2 }) => ({
           serial,
           group,
           index,
+          openstack,
           ec2,
           earlier: held.get(serial),
           promotion: promotion && { term: promotion.term, candidacy: promotion.candidacy },

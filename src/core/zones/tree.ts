@@ -7,6 +7,7 @@ import {
   type TopologySpec,
   type ZoneSpec,
 } from '../../model/kinds/topology.ts';
+import type { OpenStackSettings } from '../../model/openstack.ts';
 import {
   type Amounts,
   parseAmounts,
@@ -33,6 +34,7 @@ export interface Zone {
   from: number;
   to: number;
   driver: DriverName;
+  steer: OpenStackSettings['steer'];
   ec2: Ec2Settings | undefined;
   availability: number;
   uplink: Link;
@@ -144,6 +146,7 @@ export class ZoneTree {
       from: this.hosts.length,
       to: this.hosts.length + 1,
       driver: spec.driver ?? parent?.driver ?? 'simulated',
+      steer: spec.openstack?.steer ?? parent?.steer,
       ec2: spec.ec2 ? { ...parent?.ec2, ...spec.ec2 } : parent?.ec2,
       availability: spec.availability === undefined ? 1 : parseAvailability(spec.availability),
       uplink: linkOf(spec),

@@ -3,6 +3,7 @@ import { containerEntry } from '../containers.ts';
 import { ec2Entry } from '../ec2.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { namesWhatBoots, openstackEntry } from '../openstack.ts';
 import { own } from '../records.ts';
 import { ports } from '../way-in.ts';
 import { probe } from './probe.ts';
@@ -27,6 +28,7 @@ export const imageSpec = z.strictObject({
   probe: probe.optional(),
   process: processEntry.optional(),
   container: containerEntry.optional(),
+  openstack: openstackEntry.refine(namesWhatBoots, { path: ['image'], error: 'is required' }).optional(),
   ec2: ec2Entry.optional(),
 });
 

@@ -3,6 +3,7 @@ import * as field from '../fields.ts';
 import { kubernetesAccess } from '../kubernetes.ts';
 import { LIMITS } from '../limits.ts';
 import { templateRights } from '../network.ts';
+import { keystoneProject } from '../openstack.ts';
 import { own } from '../records.ts';
 
 /** As in Slurm, `parent` takes no share of its own, and draws on that of the project above. */
@@ -19,6 +20,7 @@ export const projectSpec = z
     quota: field.resources.optional(),
     agents: z.array(field.name).max(LIMITS.agentsPerPool).optional(),
     kubernetes: kubernetesAccess.optional(),
+    openstack: keystoneProject.optional(),
     maxLifetime: field.duration.optional(),
     users: field.recordOf(field.userName, shares, LIMITS.usersPerProject).optional(),
     templates: templateRights.optional(),

@@ -3,6 +3,7 @@ import { containerEntry } from '../containers.ts';
 import { depth, holder } from '../delegation.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { namesWhatBoots, openstackEntry } from '../openstack.ts';
 import { listChoices, type Path } from '../problems.ts';
 import { parseAmounts, parseAvailability } from '../quantity.ts';
 import { mapValues, own, sum } from '../records.ts';
@@ -65,8 +66,8 @@ export const countOf = (group: { count?: number }): number => group.count ?? 1;
 export const minCountOf = (group: { count?: number; minCount?: number }): number => group.minCount ?? countOf(group);
 
 /** A group that does not only holds capacity. */
-export const startsSomething = (group: { image?: string; container?: object }): boolean =>
-  group.image !== undefined || group.container !== undefined;
+export const startsSomething = (group: { image?: string; container?: object; openstack?: object }): boolean =>
+  group.image !== undefined || group.container !== undefined || group.openstack !== undefined;
 
 export const restart = z.enum(['never', 'on-failure', 'always']);
 
@@ -76,6 +77,7 @@ const group = z
     minCount: count.optional(),
     image: field.name.optional(),
     container: containerEntry.optional(),
+    openstack: openstackEntry.optional(),
     mounts: z.array(field.name).max(LIMITS.mounts).optional(),
     parameters: parameters.optional(),
     secrets: secrets.optional(),
@@ -93,6 +95,10 @@ const group = z
     if ((spec.placement?.need ?? 1) > minCountOf(spec)) complain(['placement', 'need'], tooMany);
     if ((spec.active ?? 1) > minCountOf(spec)) complain(['active'], tooMany);
     if (spec.image && spec.container) complain(['container'], 'cannot go with image: choose one');
+    if (spec.openstack && !spec.image && !namesWhatBoots(spec.openstack))
+      complain(['openstack', 'image'], 'is required, unless the group names an Image');
+    for (const key of ['container', 'mounts', 'secrets'] as const)
+      if (spec.openstack && spec[key]) complain([key], 'cannot go with openstack');
     for (const key of ['parameters', 'mounts', 'secrets', 'ports'] as const)
       if (spec[key] && !startsSomething(spec)) complain([key], 'need an image to go to');
     if (spec.probe && !startsSomething(spec)) complain(['probe'], 'needs an image to go to');

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ec2Settings } from '../ec2.ts';
 import * as field from '../fields.ts';
 import { LIMITS } from '../limits.ts';
+import { openstackSettings } from '../openstack.ts';
 import type { Path } from '../problems.ts';
 import { isMap } from '../records.ts';
 import { agents, checkAgents, checkLend, lend } from './agents.ts';
@@ -11,6 +12,7 @@ export const HOST_LEVEL = 'host';
 const element = {
   name: field.name,
   driver: field.driver.optional(),
+  openstack: openstackSettings.optional(),
   ec2: ec2Settings.optional(),
   availability: field.availability.optional(),
   delay: field.delay.optional(),
@@ -51,6 +53,7 @@ const link = z.strictObject({
 const tree = z.strictObject({
   levels: z.array(field.name).max(LIMITS.zoneDepth).optional(),
   driver: field.driver.optional(),
+  openstack: openstackSettings.optional(),
   ec2: ec2Settings.optional(),
   zones: z.array(zone).optional(),
   hosts: z.array(host).optional(),

@@ -120,7 +120,15 @@ const grows = (slice: SliceRecord, spec: SliceSpec): boolean =>
 function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord {
   const lease = must(slice.lease, 'lease');
   const startsAs = (group: GroupSpec | undefined): string =>
-    canonical([group?.image, group?.parameters, group?.container, group?.mounts, group?.ports, group?.secrets]);
+    canonical([
+      group?.image,
+      group?.parameters,
+      group?.container,
+      group?.openstack,
+      group?.mounts,
+      group?.ports,
+      group?.secrets,
+    ]);
   // A group that the user left alone keeps its command, even if an operator has changed the image since.
   const launches = mapValues(launchesOf(draft, { ...slice, spec }), (launch, group) => {
     const kept =

@@ -11,17 +11,23 @@ import { containerOf, disallowed } from './containers.ts';
 
 type Images = ReadonlyMap<string, ImageSpec>;
 
-/** A member's own container stands in for an image that has no other entry. */
-const imageOf = ({ image, container }: GroupSpec, images: Images): ImageSpec | undefined =>
-  container ? { container } : images.get(image ?? '');
+/** A member's own container or server stands in for an image that has no other entry. */
+function imageOf({ image, container, openstack }: GroupSpec, images: Images): ImageSpec | undefined {
+  if (container) return { container };
+  const declared = images.get(image ?? '');
+  if (!openstack) return declared;
+  const { ports, parameters, probe } = declared ?? {};
+  return { ports, parameters, probe, openstack: { ...declared?.openstack, ...openstack } };
+}
 
 /** The drivers that can start a group, unless any will do. Only containers have mounts. */
 export function driversFor(group: GroupSpec, images: Images): DriverName[] | undefined {
   const image = imageOf(group, images);
   if (!image || group.mounts?.length) return image && driversOf({ container: image.container });
-  // An EC2 instance has no way to learn its role, nor a secret but by user data, which the whole account can read.
-  const needsRunner = group.active !== undefined || Object.keys(group.secrets ?? {}).length > 0;
-  return driversOf(needsRunner ? { ...image, ec2: undefined } : image);
+  // A secret could reach a virtual machine only by user data, which others can read.
+  if (Object.keys(group.secrets ?? {}).length > 0) return driversOf({ ...image, openstack: undefined, ec2: undefined });
+  // An EC2 instance has no way to learn its role.
+  return driversOf(group.active === undefined ? image : { ...image, ec2: undefined });
 }
 
 /** A probe that could never pass would only restart its instance for ever. */
@@ -46,6 +52,8 @@ export function undeclared(spec: SliceSpec, images: Images): Problem[] {
       return [{ path: ['groups', group, 'image'], message: `unknown image "${name}" (${listChoices(images.keys())})` }];
     if (mounts?.length && !image.container)
       return [{ path: ['groups', group, 'mounts'], message: `image ${name} has no container entry, so no mounts` }];
+    if (each.openstack && !image.openstack)
+      return [{ path: ['groups', group, 'openstack'], message: `image ${name} has no openstack entry to add to` }];
     return Object.keys(parameters)
       .filter((parameter) => own(image.parameters, parameter) === undefined)
       .map((parameter) => ({
@@ -85,11 +93,12 @@ export function launchesOf({ images, state }: Draft, slice: Whose): Record<strin
     if (!image) continue;
     const probe = group.probe ?? image.probe;
     launches[name] = {
-      image: must(group.image ?? group.container?.image, 'image'),
+      image: must(group.image ?? group.container?.image ?? group.openstack?.image ?? group.openstack?.request, 'image'),
       parameters: { ...image.parameters, ...group.parameters },
       restart: group.restart ?? (probe ? 'on-failure' : 'never'),
       probe,
       process: image.process,
+      openstack: image.openstack,
       ec2: image.ec2,
       container: image.container && containerOf(image.container, group, slice, state.policy.containers),
       ports: (image.ports ?? group.ports) && listenersOf({ ...image.ports, ...group.ports }),

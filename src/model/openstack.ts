@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import * as field from './fields.ts';
+import { LIMITS } from './limits.ts';
+
+// What documents declare of OpenStack, and what a ticket says of it.
+
+const nameOrId = field.textUpTo(LIMITS.addressLength).refine((text) => text.trim() !== '', 'is empty');
+
+/** Of a Topology, a zone or a host, and inherited. */
+export const openstackSettings = z.strictObject({
+  /** What a server's flavor names: its ticket's host, or the zone that the host was chosen from. */
+  steer: z.enum(['host', 'zone']).optional(),
+});
+export type OpenStackSettings = z.infer<typeof openstackSettings>;
+
+/** A Project's Keystone project, by id or by name. The domain, also by either, tells equal names apart. */
+export const keystoneProject = z.strictObject({ project: nameOrId, domain: nameOrId.optional() });
+export type KeystoneProject = z.infer<typeof keystoneProject>;
+
+/** Of an Image or a group. Each field of a group's replaces that of its Image. */
+export const openstackEntry = z.strictObject({
+  image: nameOrId.optional(),
+  /** Left out, Nova takes the project's only network. Empty, the server has none. */
+  networks: z.array(nameOrId).max(LIMITS.networks).optional(),
+  securityGroups: z.array(nameOrId).max(LIMITS.securityGroups).optional(),
+  userData: field.userData.optional(),
+  /** A key pair of the Keystone user who has the name of the slice's owner. */
+  keyName: nameOrId.optional(),
+  /** Names a create request that the runner's compute endpoint took, and which stands in for the other fields. */
+  request: nameOrId.optional(),
+});
+export type OpenStackEntry = z.infer<typeof openstackEntry>;
+
+export const namesWhatBoots = ({ image, request }: OpenStackEntry): boolean => (image ?? request) !== undefined;
+
+/** Where and for whom one server boots. */
+export const openstackSeat = z.object({
+  /** The address that its flavor names. */
+  zone: z.string(),
+  /** Absent where its Project names none. */
+  keystone: keystoneProject.optional(),
+});
+export type OpenStackSeat = z.infer<typeof openstackSeat>;
