@@ -75,7 +75,15 @@ describe('render', () => {
 
   test('a VIP with a problem is left out, and the exit code is 1', async () => {
     const { code, json } = await onPool(['render', '--host', 'y.h'], templates);
-    const problems = [{ template: 'a', code: 'undefined-variable', message: 'VIP is not defined for y.h' }];
+    const problems = [
+      {
+        template: 'a',
+        host: 'y.h',
+        variable: 'VIP',
+        code: 'undefined-variable',
+        message: 'VIP is not defined for y.h',
+      },
+    ];
     expect([code, json]).toEqual([1, { templates: { a: { vips: {} } }, problems }]);
   });
 

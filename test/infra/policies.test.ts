@@ -51,7 +51,7 @@ async function useEveryFeature(account) {
 
   const components = {
     job: { template: slice('part') },
-    note: { template: document('Template', 'note', { slice: 'run', file: { path: 'note', content: '^D' } }) },
+    note: { template: document('Template', 'note', { file: { path: 'note', content: '' } }, 'physics') },
     values: { template: document('Variables', 'parts', { zone: 'site', variables: { C: 'c' } }) },
     large: { template: { apiVersion: 'example.com/v1', kind: 'Note', spec: { text: noise(200_000) } } },
   };
