@@ -62,6 +62,20 @@ describe('a booking', () => {
     ]);
   });
 
+  test('that was undone keeps its start until its instances have ended, since they hold their room from then', () => {
+    const pool = new Pool(topology(1, 1), project('p'));
+    pool.settle(slice('pair', { count: 2, ...from(2) }));
+    const refuseFirst = ({ index }) => index === 0 && { state: 'refused', reason: { code: 'no-room', message: '' } };
+    const sooner = updated(slice('pair', { count: 1 }));
+
+    pool.take(pool.report(refuseFirst));
+
+    expect(pool.status('pair')).toMatch(/^Queued/);
+    expect(pool.take(sooner).refusal?.message).toMatch(/^startAt cannot change while/);
+    pool.take(pool.report(({ phase }) => phase === 'Ending' && { state: 'ended' }));
+    expect(pool.slices.pair.instances.map(({ phase }) => phase)).toEqual(['Ticketed', 'Ticketed']);
+  });
+
   test('must lie ahead, and not too far', () => {
     const pool = new Pool(topology(1), policy({ bookAhead: '7d' }), project('p'));
 

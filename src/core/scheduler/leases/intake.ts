@@ -133,7 +133,7 @@ function revise(draft: Draft, slice: SliceRecord, spec: SliceSpec): SliceRecord 
   const launches = mapValues(launchesOf(draft, { ...slice, spec }), (launch, group) => {
     const kept =
       startsAs(own(spec.groups, group)) === startsAs(own(slice.spec.groups, group)) && own(lease.launches, group);
-    return kept ? { ...kept, restart: launch.restart, sshKeys: launch.sshKeys } : launch;
+    return kept ? { ...kept, restart: launch.restart, sshKeys: launch.sshKeys, probe: launch.probe } : launch;
   });
   const surplus = new Set(
     Object.entries(spec.groups).flatMap(([group, groupSpec]) => surplusOf(slice, group, countOf(groupSpec))),
@@ -161,6 +161,13 @@ function whyNotRevised(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reaso
   );
 }
 
+/** The instances of an undone attempt hold their room as the slice's class and lease say, so a new grant must not move that. */
+function fixedByLeftovers(slice: SliceRecord, spec: SliceSpec): string | undefined {
+  if (slice.instances.length === 0) return undefined;
+  if (isBestEffort(slice) !== isBestEffort({ spec })) return 'class';
+  return askedStart(slice.spec) === askedStart(spec) ? undefined : 'startAt';
+}
+
 function update(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | undefined {
   if (isGranted(slice)) {
     const refusal = whyNotRevised(draft, slice, spec);
@@ -168,8 +175,12 @@ function update(draft: Draft, slice: SliceRecord, spec: SliceSpec): Reason | und
     return refusal;
   }
   if (slice.phase !== 'Queued') return ALREADY_OVER;
-  if (slice.instances.length > 0 && isBestEffort(slice) !== isBestEffort({ spec })) {
-    return { code: 'fixed-by-grant', message: 'class cannot change while instances of an earlier attempt are ending' };
+  const fixed = fixedByLeftovers(slice, spec);
+  if (fixed) {
+    return {
+      code: 'fixed-by-grant',
+      message: `${fixed} cannot change while instances of an earlier attempt are ending`,
+    };
   }
   return accept(draft, { ...slice, spec, reason: SUBMITTED }, slice);
 }
