@@ -49,6 +49,14 @@ async function useEveryFeature(account) {
   await clock.sleep(2 * MINUTE);
   await operator.revokeToken(id);
 
+  const rolling = (V) => {
+    const web = slice('web', { duration: '3m' }, { image: 'web', parameters: { V } });
+    return { ...web, spec: { ...web.spec, upgrade: {} } };
+  };
+  await operator.apply([document('Image', 'web', { parameters: { V: '' } }), rolling('1')]);
+  await operator.wait('web', 'Running', MINUTE, { project: 'physics' });
+  await operator.apply([rolling('2')]);
+
   const components = {
     job: { template: slice('part') },
     note: { template: document('Template', 'note', { file: { path: 'note', content: '' } }, 'physics') },
