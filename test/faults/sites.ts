@@ -1,6 +1,7 @@
 import { Client } from '../../src/client/client.ts';
 import { ApiError, Unreachable } from '../../src/client/connection.ts';
 import { Runner } from '../../src/runner/runner.ts';
+import { behindBackend } from './backends.ts';
 import { Injected, keys } from './cloud.ts';
 import { checkGpus, listGpus } from './gpus.ts';
 import { choosePolicy } from './local-policies.ts';
@@ -179,6 +180,19 @@ export class Site {
         machine.forget(`${uid}.${serial}`);
       }
     };
+    const driver = {
+      start: local('start', (run) => machine.start(run), weather.refuse),
+      extend: local('extend', (run) => machine.extend(run), weather.throttle),
+      tell: local('tell', (run, role) => machine.tell(run, role), weather.throttle),
+      stop: local('stop', (run, force) => machine.stop(run, force), weather.throttle),
+      observe: local('observe', (runs) => machine.observe(runs), weather.throttle),
+      survey: async () =>
+        [...machine.runs.values()]
+          .filter(({ state }) => state === 'running')
+          .map((run) => ({ instance: run.instance, kill: local('kill', () => machine.stop(run, true)) })),
+      logs: async (instance) => `log of ${instance}`,
+      tidy: async () => {},
+    };
     const transport = this.cloud.transportFor(process, () => this.cutOff);
     const client = new Client({ transport, token: this.token, clock: process.clock, randomId: world.randomId });
     return {
@@ -192,19 +206,7 @@ export class Site {
         write: local('journal write', write, weather.throttle),
       },
       drivers: {
-        process: guarded(this, client, {
-          start: local('start', (run) => machine.start(run), weather.refuse),
-          extend: local('extend', (run) => machine.extend(run), weather.throttle),
-          tell: local('tell', (run, role) => machine.tell(run, role), weather.throttle),
-          stop: local('stop', (run, force) => machine.stop(run, force), weather.throttle),
-          observe: local('observe', (runs) => machine.observe(runs), weather.throttle),
-          survey: async () =>
-            [...machine.runs.values()]
-              .filter(({ state }) => state === 'running')
-              .map((run) => ({ instance: run.instance, kill: local('kill', () => machine.stop(run, true)) })),
-          logs: async (instance) => `log of ${instance}`,
-          tidy: async () => {},
-        }),
+        process: guarded(this, client, behindBackend(driver, this, process)),
       },
       gpus: listGpus(world),
       zone: this.zone,
