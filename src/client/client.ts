@@ -33,6 +33,7 @@ import { Lifecycles } from './lifecycle.ts';
 import { followLogs } from './logs.ts';
 import { Resources } from './resources.ts';
 import { Secrets } from './secrets.ts';
+import { Servers } from './servers.ts';
 import { Templates } from './templates.ts';
 import { importUsage, reportUsage } from './usage.ts';
 
@@ -70,6 +71,7 @@ export class Client {
   readonly templates: Templates;
   readonly services: Lifecycles;
   readonly secrets: Secrets;
+  readonly servers: Servers;
   readonly #connection: Connection;
 
   constructor(options: ConnectionOptions) {
@@ -81,6 +83,7 @@ export class Client {
     this.templates = new Templates(this.#connection);
     this.services = new Lifecycles(this, this.#connection);
     this.secrets = new Secrets(this.#connection);
+    this.servers = new Servers(this.#connection);
   }
 
   whoami(): Promise<Principal> {

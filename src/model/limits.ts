@@ -38,6 +38,8 @@ export const LIMITS = {
   instanceTypes: 200,
   securityGroups: 16,
   networks: 16,
+  serversPerCreate: 100,
+  serverRequestBytes: 112 * 1024,
   userDataBytes: 12 * 1024,
   mounts: 64,
   registries: 200,

@@ -27,6 +27,8 @@ import { listRunners, registerRunner, retireRunner } from '../runners/registry.t
 import { syncRunner } from '../runners/sync.ts';
 import { deleteSecret, listSecrets, setSecret } from '../secrets/routes.ts';
 import { giveSecrets } from '../secrets/slices.ts';
+import { deleteServer, giveRequest, listQueues, listServers, putServer } from '../servers/routes.ts';
+import { takeStrays } from '../servers/strays.ts';
 import { listTasks, resumeTask, runTaskNow, suspendTask } from '../tasks/routes.ts';
 import { listChanges, readValues } from '../templates/feed.ts';
 import { listFiles } from '../templates/files.ts';
@@ -112,6 +114,12 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/runners/:id/changes': listChanges,
   'POST /v1/runners/:id/variables': readValues,
   'PUT /v1/runners/:id/outputs': takeReport,
+  'GET /v1/runners/:id/queues': listQueues,
+  'GET /v1/runners/:id/queues/:project/servers': listServers,
+  'PUT /v1/runners/:id/queues/:project/servers/:server': putServer,
+  'DELETE /v1/runners/:id/queues/:project/servers/:server': deleteServer,
+  'POST /v1/runners/:id/requests': giveRequest,
+  'PUT /v1/runners/:id/strays': takeStrays,
   'POST /v1/keys/:kid/rotate': rotateKey,
   'DELETE /v1/keys/:kid': retireKey,
   'GET /v1/tasks': listTasks,

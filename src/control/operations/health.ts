@@ -4,7 +4,8 @@ import { addressOf } from '../../model/joining.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { TASK_NAMES, type TaskName } from '../../model/manifest.ts';
 import { formatInstant, formatTime, MINUTE, SECOND } from '../../model/quantity.ts';
-import { messageOf, plural } from '../../model/records.ts';
+import { messageOf, plural, sum } from '../../model/records.ts';
+import type { StrayReport } from '../../model/servers.ts';
 import type { Suspension } from '../../model/tasks.ts';
 import { requireOperator } from '../access/rights.ts';
 import { type Call, ok } from '../api/call.ts';
@@ -18,6 +19,7 @@ import type { Reply } from '../placement/questions.ts';
 import type { Due, Key } from '../ports.ts';
 import { rankingStaleSince } from '../priority/rankings.ts';
 import { RUNNERS, type RunnerItem } from '../runners/items.ts';
+import { readStrays } from '../servers/strays.ts';
 import { SERVICES_SHARD } from '../services/marks.ts';
 import { dueItems, dueShard, inParallel, queryAll } from '../storage/items.ts';
 import { unpack } from '../storage/packed.ts';
@@ -176,6 +178,15 @@ async function templates(call: Call, pool: Pool): Promise<Outcome> {
   return good(`${plural(all.length, 'template')} with no problem`);
 }
 
+async function servers(reports: readonly StrayReport[]): Promise<Outcome> {
+  const count = sum(reports.map((report) => report.count));
+  if (count === 0) return good('none went around the queue');
+  const named = reports.flatMap((report) => report.servers).map(({ project, id }) => `${id} of ${project}`);
+  return bad(
+    `${plural(count, 'server')} went around the queue: ${named.join(', ')}${count > named.length ? ', …' : ''}`,
+  );
+}
+
 async function find(check: string, pool: string | undefined, outcome: Promise<Outcome>): Promise<Finding> {
   const [healthy, message, deliberate] = await outcome.catch((error: unknown) =>
     bad(`the check failed: ${messageOf(error)}`),
@@ -192,10 +203,13 @@ export async function checkHealth(call: Call): Promise<ApiResponse> {
   );
   const ofPools = await inParallel(await itemsInForce(store, 'Topology'), async ({ item }) => {
     const pool = await getPool(store, item.name);
-    return inParallel(
+    const findings = await inParallel(
       Object.entries({ placement, tickets, priority, queue, quotas, leases, runners, templates }),
       ([name, check]) => find(name, pool.name, check(call, pool)),
     );
+    // Only a pool with a compute endpoint has reports.
+    const reports = await readStrays(call.services, pool.name);
+    return reports.length > 0 ? [...findings, await find('servers', pool.name, servers(reports))] : findings;
   });
   return ok({ now: formatInstant(clock.now()), findings: [...ofStack, ...ofPools.flat()] } satisfies Health);
 }

@@ -4,7 +4,7 @@ import { type AnyDocument, type Document, ofKind } from '../../model/documents.t
 import type { SliceSpec } from '../../model/kinds/slice.ts';
 import type { DocumentProblem } from '../../model/problems.ts';
 import { own } from '../../model/records.ts';
-import { SECRET_MISSING, valuesRequest } from '../../model/secrets.ts';
+import { SECRET_MISSING, type ValuesRequest, valuesRequest } from '../../model/secrets.ts';
 import { instanceId, type Launch, type TicketSet } from '../../model/tickets.ts';
 import { mayEnter, ownerName } from '../access/rights.ts';
 import { bodyOf, type Call, Denied, forbidden, ok } from '../api/call.ts';
@@ -75,13 +75,14 @@ function launchIn({ uid, tickets, groups, earlier }: TicketSet, instance: string
   return seat && (seat.earlier === undefined ? own(groups, seat.group)?.launch : earlier?.[seat.earlier]);
 }
 
-/** The one way out for values: to a runner, those that its present ticket for an instance names. */
-export async function giveSecrets(call: Call): Promise<ApiResponse> {
-  const { services, principal } = call;
-  const { store } = services;
+/** What the calling runner's present ticket has it start as an instance. */
+export async function heldLaunch(
+  call: Call,
+  { project, slice, owner, instance }: Omit<ValuesRequest, 'names'>,
+): Promise<Launch> {
+  const { store } = call.services;
   const runner = await findRunner(call);
-  if (principal.role !== 'runner') throw forbidden("secrets go only to a runner that has a runner's token");
-  const { project, slice, owner, instance, names } = bodyOf(call, valuesRequest);
+  if (call.principal.role !== 'runner') throw forbidden("secrets go only to a runner that has a runner's token");
   const item = await getItem(store, { kind: 'Slice', project, name: slice });
   // The last tickets stay readable when their instances are over.
   const { phase = '' } = (item && (await sliceStatus(store, item)).instances.find(({ id }) => id === instance)) ?? {};
@@ -90,9 +91,17 @@ export async function giveSecrets(call: Call): Promise<ApiResponse> {
   const held = sets.find(({ aud, sub }) => aud === runner.sk && sub === owner);
   const launch = held && launchIn(held, instance);
   if (!launch || runner.retired) throw forbidden('this runner holds no such lease');
-  const named = Object.values(launch.secrets ?? {});
+  return launch;
+}
+
+/** The one way out for values: to a runner, those that its present ticket for an instance names. */
+export async function giveSecrets(call: Call): Promise<ApiResponse> {
+  const { services } = call;
+  const { names, ...wanted } = bodyOf(call, valuesRequest);
+  const { project, owner } = wanted;
+  const named = Object.values((await heldLaunch(call, wanted)).secrets ?? {});
   if (!names.every((name) => named.includes(name))) throw forbidden('its ticket does not name those secrets');
-  const found = await secretsFor(store, { project, owner }, names);
+  const found = await secretsFor(services.store, { project, owner }, names);
   const values = await inParallel(names, async (name) => {
     const secret = found.get(name);
     if (!secret) throw new Denied(404, SECRET_MISSING, notSet(name, owner));

@@ -1,0 +1,179 @@
+import type { Host, ZoneTree } from '../../core/zones/tree.ts';
+import { type ApiResponse, isUnsettled, type Page } from '../../model/api.ts';
+import { API_VERSION } from '../../model/documents.ts';
+import * as field from '../../model/fields.ts';
+import { hasMember, type ProjectSpec } from '../../model/kinds/project.ts';
+import { isWithin } from '../../model/kinds/topology.ts';
+import { must, own } from '../../model/records.ts';
+import {
+  type BootAnswer,
+  bootRequest,
+  type QueuedServer,
+  queuedId,
+  type ServerQueue,
+  type ServerRequest,
+  serverRequest,
+} from '../../model/servers.ts';
+import { bodyOf, type Call, checked, Denied, forbidden, notFound, ok, okUnless } from '../api/call.ts';
+import { proposalsFor } from '../documents/apply.ts';
+import { getItem, readSpec, sliceIsOver, specsInForce } from '../documents/items.ts';
+import { proposeInOrder, waiting } from '../documents/propose.ts';
+import type { RunnerItem } from '../runners/items.ts';
+import { findRunner } from '../runners/registry.ts';
+import { seal, unseal } from '../secrets/seal.ts';
+import { heldLaunch } from '../secrets/slices.ts';
+import { IS_NEW } from '../storage/items.ts';
+import {
+  describeServers,
+  forget,
+  isKept,
+  type RequestItem,
+  requestKey,
+  type ServerItem,
+  serverKey,
+  serversOf,
+} from './items.ts';
+
+// All that a compute endpoint adds to a runner's token: slices of one server each, in its own zone, for projects that queue.
+
+const PAGE_ITEMS = 500;
+
+const queues = ({ openstack, mode }: ProjectSpec): boolean => openstack !== undefined && mode !== 'fcfs';
+
+interface Post {
+  runner: RunnerItem;
+  tree: ZoneTree;
+  /** Those of its zone that the Topology gives to OpenStack. Which drivers it has is only its own word. */
+  hosts: Host[];
+}
+
+export async function findPost(call: Call): Promise<Post> {
+  const runner = await findRunner(call);
+  const tree = await call.trees.of(call.services.store, runner.pool);
+  const { from = 0, to = 0 } = tree?.zone(runner.zone) ?? {};
+  const hosts = tree?.hosts.slice(from, to).filter(({ driver }) => driver === 'openstack') ?? [];
+  if (!tree || hosts.length === 0 || runner.retired || runner.owner !== undefined)
+    throw new Denied(403, 'no-cloud', `the Topology gives this runner no openstack host`);
+  return { runner, tree, hosts };
+}
+
+async function findQueue(call: Call): Promise<Post & { project: string; spec: ProjectSpec }> {
+  const { store } = call.services;
+  const post = await findPost(call);
+  const project = checked(field.name, call.params.project, 'project');
+  const isOfPool = (await getItem(store, { kind: 'Project', name: project }))?.pool === post.runner.pool;
+  const spec = isOfPool ? await readSpec(store, 'Project', project) : undefined;
+  if (!spec || !queues(spec)) throw forbidden(`project ${project} does not queue servers in this pool`);
+  return { ...post, project, spec };
+}
+
+const reaches = (runner: RunnerItem, item: ServerItem | undefined): item is ServerItem =>
+  isKept(item) && isWithin(item.zone, runner.zone);
+
+export async function listQueues(call: Call): Promise<ApiResponse> {
+  const { runner } = await findPost(call);
+  const projects = [...(await specsInForce(call.services.store, 'Project', runner.pool))];
+  const items = projects
+    .filter(([, spec]) => queues(spec))
+    .map(([project, { openstack }]): ServerQueue => ({ project, keystone: must(openstack, 'Keystone project') }));
+  return ok({ items });
+}
+
+/** A project's servers or, with `?id=`, at most that one. */
+export async function listServers(call: Call): Promise<ApiResponse> {
+  const { services, request } = call;
+  const { runner, project } = await findQueue(call);
+  const [id, after] = ['id', 'after'].map((name) => checked(queuedId.optional(), request.query[name], name));
+  const { items, next } = id
+    ? { items: [await services.store.get<ServerItem>('documents', serverKey(project, id))], next: undefined }
+    : await services.store.query<ServerItem>('documents', serversOf(project), { after, limit: PAGE_ITEMS });
+  const reached = items.flatMap((item) => (reaches(runner, item) ? [item] : []));
+  return ok({ items: await describeServers(services, reached), next } satisfies Page<QueuedServer>);
+}
+
+/** The Keystone user's name, unless the project lists her id or the name cannot be one of ours. */
+function ownerOf(project: ProjectSpec, { userName, facts: { userId } }: ServerRequest): string {
+  const name = field.userName.safeParse(userName).data;
+  return name === undefined || own(project.users, userId) !== undefined ? userId : name;
+}
+
+/** An availability zone that is a zone of the tree, by address or as a child of the runner's own, narrows the placement. */
+function zoneFor({ runner, tree }: Post, availabilityZone: string | undefined): string {
+  const named = availabilityZone ? [availabilityZone, `${runner.zone}.${availabilityZone}`] : [];
+  return named.find((address) => tree.zone(address) && isWithin(address, runner.zone)) ?? runner.zone;
+}
+
+export async function putServer(call: Call): Promise<ApiResponse> {
+  const { services } = call;
+  const queue = await findQueue(call);
+  const { project, spec, runner, hosts } = queue;
+  const id = checked(queuedId, call.params.server, 'id');
+  const asked = bodyOf(call, serverRequest);
+  const owner = checked(field.userName, ownerOf(spec, asked), 'userId');
+  if (!hasMember(spec, owner)) throw forbidden(`${owner} is not one of the users of project ${project}`);
+  // What no host declares, such as disk, is left to Nova.
+  const resources = Object.fromEntries(
+    Object.entries(asked.resources).filter(([name]) => hosts.some(({ capacity }) => own(capacity, name) !== undefined)),
+  );
+  const zone = zoneFor(queue, asked.facts.availabilityZone);
+  const server = { openstack: { request: id }, resources, placement: zone ? { within: [zone] } : undefined };
+  const slice = { metadata: { name: id }, spec: { duration: asked.duration, groups: { server } } };
+  const principal = { role: 'member', project, user: owner } as const;
+  const existing = await getItem(services.store, { kind: 'Slice', project, name: id });
+  if (existing && !existing.requests.includes(call.requestId)) throw new Denied(409, 'id-taken', `${id} is taken`);
+  const proposals = await proposalsFor({ ...call, principal }, [{ apiVersion: API_VERSION, kind: 'Slice', ...slice }]);
+
+  const createdAt = services.clock.now();
+  const item = {
+    ...serverKey(project, id),
+    project,
+    zone: runner.zone,
+    owner,
+    createdAt,
+    facts: asked.facts,
+    resources,
+  };
+  if (!existing) {
+    const key = requestKey(project, id);
+    await services.store.put<ServerItem>('documents', item, IS_NEW);
+    await services.store.put<RequestItem>(
+      'documents',
+      { ...key, sealed: await seal(services, key, asked.request) },
+      IS_NEW,
+    );
+  }
+  const [result] = await proposeInOrder(services, proposals, call.requestId);
+  if (result?.outcome !== 'rejected') return okUnless(isUnsettled(must(result, 'result')), result);
+  await forget(services, item);
+  const { code, message } = must(result.reason, 'reason');
+  throw new Denied(403, code, message);
+}
+
+/** Ends its slice. A server that is gone already is no fault, since an answer may have been lost. */
+export async function deleteServer(call: Call): Promise<ApiResponse> {
+  const { services } = call;
+  const { runner, project } = await findQueue(call);
+  const name = checked(queuedId, call.params.server, 'id');
+  const item = await services.store.get<ServerItem>('documents', serverKey(project, name));
+  if (!reaches(runner, item)) return ok({});
+  const slice = await getItem(services.store, { kind: 'Slice', project, name });
+  if (!slice || sliceIsOver(slice)) return forget(services, item).then(() => ok({}));
+  const deletion = { kind: 'Slice', project, name, pool: slice.pool, veto: () => undefined } as const;
+  const [result = waiting(slice)] = await proposeInOrder(services, [deletion], call.requestId);
+  return okUnless(isUnsettled(result), {});
+}
+
+/** The one way out for a request: to the runner that holds the ticket of its own slice, while that has its first owner. */
+export async function giveRequest(call: Call): Promise<ApiResponse> {
+  const { services } = call;
+  const wanted = bodyOf(call, bootRequest);
+  const { project, slice, owner } = wanted;
+  const launch = await heldLaunch(call, wanted);
+  const key = requestKey(project, slice);
+  const item = await services.store.get<ServerItem>('documents', serverKey(project, slice));
+  const { sealed } = (await services.store.get<RequestItem>('documents', key)) ?? {};
+  if (!isKept(item) || !sealed || item.owner !== owner || launch.openstack?.request !== slice)
+    throw notFound(`a create request of ${owner} for slice ${slice}`);
+  const { facts, resources } = item;
+  return ok({ request: await unseal(services, key, sealed), flavor: facts.flavor, resources } satisfies BootAnswer);
+}
