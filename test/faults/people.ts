@@ -83,7 +83,7 @@ export const firstDocuments = (world) => [
   topology(world),
   policy(world),
   ...['open', ...Object.keys(QUOTAS)].map((name) => project(world, name)),
-  document('Image', 'job', { parameters: { TAG: '' }, process: { command: ['job'] } }),
+  document('Image', 'job', { parameters: { TAG: '', KEY: '' }, process: { command: ['job'] } }),
   variables('first'),
   document('Template', 'motd', { file: { path: 'motd', content: '^MOTTO on ^FAIRSLICE_HOST' } }),
 ];

@@ -43,7 +43,7 @@ function whyNotProbed(group: GroupSpec, image: ImageSpec | undefined): string | 
 /** Images and parameters that a slice names and no operator has declared. Paths start at the slice's spec. */
 export function undeclared(spec: SliceSpec, images: Images): Problem[] {
   return Object.entries(spec.groups).flatMap(([group, each]): Problem[] => {
-    const { image: name, parameters = {}, mounts } = each;
+    const { image: name, mounts } = each;
     const unprobed = whyNotProbed(each, imageOf(each, images));
     if (unprobed) return [{ path: ['groups', group, 'probe'], message: unprobed }];
     if (name === undefined) return [];
@@ -54,12 +54,15 @@ export function undeclared(spec: SliceSpec, images: Images): Problem[] {
       return [{ path: ['groups', group, 'mounts'], message: `image ${name} has no container entry, so no mounts` }];
     if (each.openstack && !image.openstack)
       return [{ path: ['groups', group, 'openstack'], message: `image ${name} has no openstack entry to add to` }];
-    return Object.keys(parameters)
-      .filter((parameter) => own(image.parameters, parameter) === undefined)
-      .map((parameter) => ({
-        path: ['groups', group, 'parameters', parameter],
-        message: `image ${name} has no parameter ${parameter} (${listChoices(Object.keys(image.parameters ?? {}))})`,
-      }));
+    // A variable of the member's choice, such as LD_PRELOAD, would have the operator's command run the member's code.
+    return (['parameters', 'secrets'] as const).flatMap((field) =>
+      Object.keys(each[field] ?? {})
+        .filter((variable) => own(image.parameters, variable) === undefined)
+        .map((variable) => ({
+          path: ['groups', group, field, variable],
+          message: `image ${name} has no parameter ${variable} (${listChoices(Object.keys(image.parameters ?? {}))})`,
+        })),
+    );
   });
 }
 
