@@ -24,6 +24,11 @@ const codeOf = (promise) =>
     () => 'allowed',
     ({ code }) => code,
   );
+const outcomeOf = (applied) =>
+  applied.then(
+    ([{ outcome, reason }]) => reason?.code ?? outcome,
+    ({ code }) => code,
+  );
 
 test("an instance gets its owner's secret, or else the project's, and no backup has either", () =>
   inCalmWorld(async ({ world, operator, members: [ana, bo], sites: [east] }) => {
@@ -54,14 +59,43 @@ test("nobody uses, changes or deletes another's secret", () =>
       bo.client.secrets.delete('key', { user: 'ana' }),
       cy.client.secrets.list({ project: 'open' }),
       manager.apply([slice('m', {}, { owner: 'ana' })]),
-      manager.apply([slice('a', { restart: 'always' })]),
       manager.apply([slice('m', { secrets: undefined, sshKeys: [SSH_KEY] }, { owner: 'ana' })]),
       manager.pass('a'),
       bo.client.pass('a'),
     ];
     expect(await Promise.all(attempts.map(codeOf))).toEqual(attempts.map(() => 'forbidden'));
+    for (const client of [manager, bo.client])
+      expect(await outcomeOf(client.apply([slice('a', { restart: 'always' })]))).toBe('forbidden');
     expect(await codeOf(ana.client.leases.handOver('a', 'bo'))).toBe('has-secrets');
     expect(await codeOf(manager.secrets.delete('key', { user: 'ana' }))).toBe('allowed');
+  }));
+
+test("a secret goes only to a variable that the operator's image lets a slice set", () =>
+  inCalmWorld(async ({ members: [ana] }) => {
+    await ana.client.secrets.set('key', 'hush-open-ana-1');
+    await expect(ana.client.apply([slice('a', { secrets: { NODE_OPTIONS: 'key' } })])).rejects.toMatchObject({
+      problems: [{ message: expect.stringContaining('image job has no parameter NODE_OPTIONS') }],
+    });
+  }));
+
+test("a manager has no slice mount another's home, and makes no token in a name that may have one elsewhere", () =>
+  inCalmWorld(async ({ operator, members: [ana] }) => {
+    const manager = await clientOf(operator, { role: 'manager', project: 'open', user: 'max' });
+    const tokenFor = (user) => codeOf(manager.createToken({ project: 'open', user }));
+    const amend = async (kind, name, more) =>
+      operator.client.apply([document(kind, name, { ...(await operator.client.get(kind, name)).spec, ...more })]);
+    expect(await tokenFor('cy')).toBe('allowed');
+    const mounts = { home: { path: '/srv/home', at: '/home/me', per: 'user' } };
+    await amend('Policy', 'lab', { containers: { registries: ['docker.io'], mounts } });
+    expect(await tokenFor('cy')).toBe('forbidden');
+    await amend('Project', 'open', { users: { ana: 1, max: 1 } });
+    expect([await tokenFor('ana'), await tokenFor('cy')]).toEqual(['allowed', 'forbidden']);
+
+    await ana.client.apply([slice('a', { secrets: undefined })]);
+    const groups = { main: { container: { image: 'ubuntu' }, mounts: ['home'] } };
+    const reader = (name, metadata) => document('Slice', name, { duration: '1m', groups }, metadata);
+    for (const each of [reader('new', { owner: 'ana' }), reader('a')])
+      expect(await outcomeOf(manager.apply([each]))).toBe('forbidden');
   }));
 
 test('a runner gets only the secrets that a lease of its own names, and only while that lasts', () =>

@@ -1,6 +1,7 @@
 import { type ApiResponse, type Principal, type TokenRequest, tokenRequest } from '../../model/api.ts';
 import { parseTime } from '../../model/quantity.ts';
 import { badRequest, bodyOf, type Call, forbidden, notFound, ok } from '../api/call.ts';
+import { getItem, readSpec } from '../documents/items.ts';
 import { resolveZone } from '../runners/zones.ts';
 import { queryAll } from '../storage/items.ts';
 import { projectOf, requireOperator, requireProject } from './rights.ts';
@@ -18,6 +19,18 @@ const manages = (caller: Principal, holder: Principal): boolean =>
   caller.role === 'operator' ||
   (caller.role === 'manager' && holder.role === 'member' && holder.project === caller.project) ||
   (caller.role === 'manager' && holder.role === 'controller' && holder.within === caller.project);
+
+/** A home and a uid go by a user's name in all projects of a pool. So where there are any, a manager makes up no names. */
+async function requireListed({ services: { store } }: Call, project: string): Promise<void> {
+  const [item, spec] = await Promise.all([
+    getItem(store, { kind: 'Project', name: project }),
+    readSpec(store, 'Project', project),
+  ]);
+  if (!item?.pool || Object.keys(spec?.users ?? {}).length > 0) return;
+  const { users = {}, mounts = {} } = (await readSpec(store, 'Policy', item.pool))?.containers ?? {};
+  if (Object.keys(users).length > 0 || Object.values(mounts).some(({ per }) => per === 'user'))
+    throw forbidden(`users have homes or uids in this pool, so an operator must first list the users of ${project}`);
+}
 
 async function principalFor(
   call: Call,
@@ -42,6 +55,7 @@ async function principalFor(
   }
   if (user === undefined || project === undefined) throw badRequest(`a ${role}'s token needs a project and a user`);
   requireProject(call.principal, project);
+  if (call.principal.role === 'manager') await requireListed(call, project);
   return { role, project, user };
 }
 

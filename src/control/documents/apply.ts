@@ -54,10 +54,18 @@ const vetoFor =
       : undefined;
   };
 
-/** A service acts as its owner, with that owner's secrets. So a manager may end another's, and may not write it. */
-function whyNotAuthor(principal: Principal, kind: AnyKind, owner: string | undefined): Reason | undefined {
-  if (owner === undefined || kindEntry(kind).followedBy !== 'services' || mayEnter(principal, owner)) return undefined;
-  return { code: 'forbidden', message: `only ${owner} or an operator may write a ${bareKind(kind)} of ${owner}` };
+const isPersonal = ({ spec }: Document<'Slice'>): boolean =>
+  Boolean(spec.sshKeys?.length) ||
+  Object.values(spec.groups).some(({ secrets = {}, mounts = [] }) => Object.keys(secrets).length + mounts.length > 0);
+
+/** Some documents act with their owner's secrets and files. A manager may end another's, and may not write it. */
+function whyNotAuthor(principal: Principal, document: AnyDocument, owner: string | undefined): Reason | undefined {
+  if (owner === undefined || mayEnter(principal, owner)) return undefined;
+  const only = (deed: string): Reason => ({ code: 'forbidden', message: `only ${owner} or an operator may ${deed}` });
+  if (kindEntry(kindOf(document)).followedBy === 'services') return only(`write a ${document.kind} of ${owner}`);
+  return ofKind([document], 'Slice').some(isPersonal)
+    ? only(`give a slice of ${owner} secrets, mounts or sshKeys`)
+    : undefined;
 }
 
 /** Where a kind can be either, an operator's document is the stack's unless it names a project itself. */
@@ -76,7 +84,7 @@ function authorize(applicant: Applicant, documents: readonly AnyDocument[]): Any
     requireWriter(principal, kind, project);
     if (metadata.owner !== undefined && !mayActFor(principal, metadata.owner))
       throw forbidden(`a member cannot make a ${document.kind.toLowerCase()} for ${metadata.owner}`);
-    const refusal = whyNotAuthor(principal, kind, metadata.owner);
+    const refusal = whyNotAuthor(principal, document, metadata.owner);
     if (refusal) throw forbidden(refusal.message);
     return { ...document, metadata: { ...metadata, project } };
   });
@@ -144,7 +152,7 @@ export async function proposalsFor(call: Applicant, raws: readonly unknown[]): P
       pool: references.poolOf(document),
       owner: ownedBy,
       veto: (item) =>
-        stranded[i] ?? vetoFor(call.principal, owner)(item) ?? whyNotAuthor(call.principal, item.kind, item.owner),
+        stranded[i] ?? vetoFor(call.principal, owner)(item) ?? whyNotAuthor(call.principal, document, item.owner),
     };
   });
   if (call.principal.role === 'member') {

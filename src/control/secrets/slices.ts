@@ -27,11 +27,11 @@ async function checkSlice(
   { metadata, spec }: Document<'Slice'>,
 ): Promise<Omit<DocumentProblem, 'document'>[]> {
   const names = secretNamesOf(spec);
-  if (names.length === 0 && !spec.sshKeys?.length) return [];
+  if (names.length === 0) return [];
   const stored = await getItem(store, { kind: 'Slice', ...metadata });
   const owner = stored && isLive(stored) ? stored.owner : (metadata.owner ?? ownerName(principal));
-  if (!mayEnter(principal, owner))
-    throw forbidden(`slice ${metadata.name} is ${owner}'s, and only its owner may give it secrets or sshKeys`);
+  // Such a slice is refused as another's, and says nothing of that one's secrets.
+  if (!mayEnter(principal, owner)) return [];
   const found = await secretsFor(store, { project: metadata.project, owner }, names);
   return Object.entries(spec.groups).flatMap(([group, { secrets = {} }]) =>
     Object.entries(secrets)
