@@ -1,8 +1,7 @@
 import type { Instance } from '@aws-sdk/client-ec2';
-import { mapValues } from '../../model/records.ts';
+import { publishedBy } from '../cloud-init.ts';
 import type { Observation, Run } from '../driver.ts';
 import { TAGS } from './tags.ts';
-import { MAIN_PORT, portsOf } from './user-data.ts';
 
 /** An instance as EC2 lists it, with the run that it is for. */
 export interface Machine extends Instance, Pick<Run, 'instance' | 'number' | 'host'> {
@@ -22,7 +21,6 @@ export const isGone = ({ State }: Machine): boolean => State?.Name === 'shutting
 
 /** Why EC2 itself gives up on a launch that it had accepted. */
 const LAUNCH_FAILED = /^(Server\.|Client\.(VolumeLimitExceeded|InternalError|Invalid))/;
-const SSH = { ssh: { protocol: 'tcp', port: 22 } } as const;
 
 export function observationOf(machine: Machine, run: Run): Observation {
   const { id, State, StateReason: { Code = '', Message = Code } = {} } = machine;
@@ -32,12 +30,9 @@ export function observationOf(machine: Machine, run: Run): Observation {
     return { state: 'exited', exitCode: Code === 'Client.InstanceInitiatedShutdown' ? 0 : undefined };
   }
   const { PrivateIpAddress: privateAddress = '', PublicIpAddress: address = privateAddress } = machine;
-  const ports = { ...(run.launch?.sshKeys?.length ? SSH : {}), ...portsOf(run) };
   return {
     state: 'running',
-    address,
-    port: MAIN_PORT,
-    ports: mapValues(ports, (port) => ({ ...port, address })),
+    ...publishedBy(run, address),
     outputs: { instanceId: id, instanceType: machine.InstanceType ?? '', privateAddress },
   };
 }

@@ -1,7 +1,5 @@
-import { dump } from 'js-yaml';
 import { MINUTE, SECOND } from '../../model/quantity.ts';
-import { mapValues } from '../../model/records.ts';
-import { portVariable } from '../../model/way-in.ts';
+import { archiveOf, writeEnvironment } from '../cloud-init.ts';
 import type { Run } from '../driver.ts';
 import { TAGS } from './tags.ts';
 
@@ -16,16 +14,6 @@ const IN_EC2: Places = { folder: '/etc/fairslice', metadata: 'http://169.254.169
 const MOST_BYTES = 16_384;
 /** Time for a late renewal to be fetched, and then to show in the instance's metadata. */
 const GUARD_DELAY_MS = 2 * MINUTE;
-
-/** An instance has the machine to itself, so any port is free. */
-export const MAIN_PORT = 8080;
-
-export function portsOf({ launch }: Run): Record<string, { protocol: 'tcp' | 'udp'; port: number }> {
-  const taken = new Set(Object.values(launch?.ports ?? {}).map(({ port }) => port));
-  let last = MAIN_PORT;
-  const next = (): number => (taken.has(++last) ? next() : last);
-  return mapValues(launch?.ports ?? {}, ({ protocol, port = next() }) => ({ protocol, port }));
-}
 
 export const shutdownTime = ({ endsAt, graceMs }: Run): string =>
   String(Math.ceil((endsAt + graceMs + GUARD_DELAY_MS) / SECOND));
@@ -43,45 +31,19 @@ while :; do
   sleep 20
 done`;
 
-function environmentOf(run: Run): string {
-  const variables = {
-    ...run.launch?.parameters,
-    ...Object.fromEntries(Object.entries(portsOf(run)).map(([name, { port }]) => [portVariable(name), port])),
-    PORT: MAIN_PORT,
-    FAIRSLICE_PROJECT: run.project,
-    FAIRSLICE_SLICE: run.slice,
-    FAIRSLICE_GROUP: run.group,
-    FAIRSLICE_INDEX: run.index,
-    FAIRSLICE_HOST: run.host,
-  };
-  return Object.entries(variables)
-    .map(([name, value]) => `export ${name}='${String(value).replaceAll("'", `'\\''`)}'\n`)
-    .join('');
-}
-
-/** Runs early in every boot, before anything of the image's own. Members' text is in base64, so no shell reads it here. */
+/** Runs early in every boot, before anything of the image's own. */
 const boothook = (run: Run, places: Places): string => `#!/bin/sh
 mkdir -p ${places.folder} && cd ${places.folder} || exit
 [ -s ends ] || echo ${shutdownTime(run)} >ends
 cat >guard <<'END'${guard(places)}
 END
 systemd-run --no-block --unit=fairslice-guard --property=Restart=always /bin/sh ${places.folder}/guard
-echo ${Buffer.from(environmentOf(run)).toString('base64')} | base64 -d >env
+${writeEnvironment(run)}
 `;
 
-/** Left alone, cloud-init would have these keys replace those of the image. */
-const keysConfig = (keys: readonly string[]): string =>
-  `#cloud-config\n${dump({ merge_how: 'list(append)+dict(no_replace,recurse_list)+str()', ssh_authorized_keys: keys })}`;
-
-/** An archive of parts, for cloud-init. */
 export function userDataOf(run: Run, places = IN_EC2): string {
   const { ec2: { userData } = {}, sshKeys = [] } = run.launch ?? {};
-  const parts = [
-    { type: 'text/cloud-boothook', content: boothook(run, places) },
-    userData && { type: userData.startsWith('#!') ? 'text/x-shellscript' : 'text/cloud-config', content: userData },
-    sshKeys.length > 0 && { type: 'text/cloud-config', content: keysConfig(sshKeys) },
-  ];
-  const text = `#cloud-config-archive\n${dump(parts.filter(Boolean), { lineWidth: -1 })}`;
+  const text = archiveOf(boothook(run, places), userData, sshKeys);
   const bytes = Buffer.byteLength(text);
   if (bytes > MOST_BYTES)
     throw new Error(`its user data, parameters and SSH keys take ${bytes} bytes, and EC2 allows ${MOST_BYTES}`);
