@@ -12,6 +12,8 @@ import { fileError, readText } from './text-files.ts';
 
 type Environment = Record<string, string | undefined>;
 
+const SERVICE_TYPES = ['identity', 'compute', 'placement', 'image', 'network'];
+
 interface Settings {
   /** By its name in clouds.yaml. */
   get(name: string): string | undefined;
@@ -133,6 +135,7 @@ export async function credentialsFrom(cloud?: string, env: Environment = process
     auth: authOf(settings),
     region: get('region_name'),
     interface: (get('interface') ?? get('endpoint_type'))?.replace(/URL$/, ''),
+    endpoints: Object.fromEntries(SERVICE_TYPES.map((type) => [type, get(`${type}_endpoint_override`)])),
     tls: await tlsOf(settings),
   };
 }

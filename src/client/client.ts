@@ -25,6 +25,7 @@ import { type ApplyOptions, apply } from './apply.ts';
 import { Audit, type AuditOptions } from './audit.ts';
 import { backUp, restore } from './backup.ts';
 import { type Grant, listOffers, requestTickets, type TicketRequest } from './brokers.ts';
+import { Cloud } from './cloud.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
 import { Parts } from './delegation.ts';
 import { Hosts } from './hosts.ts';
@@ -71,6 +72,7 @@ export class Client {
   readonly templates: Templates;
   readonly services: Lifecycles;
   readonly secrets: Secrets;
+  readonly cloud: Cloud;
   readonly servers: Servers;
   readonly #connection: Connection;
 
@@ -82,6 +84,7 @@ export class Client {
     this.parts = new Parts(this.#connection);
     this.templates = new Templates(this.#connection);
     this.services = new Lifecycles(this, this.#connection);
+    this.cloud = new Cloud(this.#connection);
     this.secrets = new Secrets(this.#connection);
     this.servers = new Servers(this.#connection);
   }

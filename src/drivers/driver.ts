@@ -48,7 +48,8 @@ export type Observation =
   | { state: 'starting' }
   /** The backend took the start, and then found no room for it. A forced stop follows. */
   | { state: 'refused'; message: string }
-  | ({ state: 'running' } & Published)
+  /** With `host`, its backend chose or changed the host, and the lease follows. */
+  | ({ state: 'running'; host?: string } & Published)
   /** With no `exitCode`, it was killed in a way that left none. A `warning` says what the code does not. */
   | { state: 'exited'; exitCode?: number; at?: number; warning?: string };
 

@@ -9,7 +9,7 @@ import type { SliceSpec } from './kinds/slice.ts';
 import type { TopologySpec } from './kinds/topology.ts';
 import type { UpgradeStatus } from './kinds/upgrade.ts';
 import type { Consents } from './leases.ts';
-import type { OpenStackSeat } from './openstack.ts';
+import type { Foreign, OpenStackSeat } from './openstack.ts';
 import type { Reason } from './problems.ts';
 import type { Published } from './published.ts';
 import type { SitePolicy } from './site-policy.ts';
@@ -168,6 +168,8 @@ export interface RunnerRecord {
   drivers: DriverName[];
   policy?: SitePolicy;
   epoch: number;
+  /** The room that others' servers take in its cloud. It counts until the runner is replaced. */
+  foreign?: Foreign[];
   /** Another runner has taken the zone. This one only finishes its leases. */
   replaced?: true;
   /** What the last repair told it to end, and by which entry. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from './fields.ts';
 import { LIMITS } from './limits.ts';
+import type { Amounts } from './quantity.ts';
 
 // What documents declare of OpenStack, and what a ticket says of it.
 
@@ -41,3 +42,24 @@ export const openstackSeat = z.object({
   keystone: keystoneProject.optional(),
 });
 export type OpenStackSeat = z.infer<typeof openstackSeat>;
+
+/** What a runner is told of the hosts that it serves through Nova. */
+export interface CloudZone {
+  pool: string;
+  zone: string;
+  /** The zones within it that have such a runner of their own. */
+  elsewhere: string[];
+  hosts: { address: string; hostname: string; capacity: Amounts }[];
+  /** The projects that have a quota, which their servers draw on whoever started them. */
+  quotas: { project: string; keystone: KeystoneProject }[];
+}
+
+/** What servers that Fairslice did not start take of one host. */
+const foreign = z.object({
+  host: field.address,
+  project: field.name.optional(),
+  amounts: field.recordOf(field.resourceName, z.int().min(0), LIMITS.resourceNames),
+});
+export type Foreign = z.infer<typeof foreign>;
+
+export const foreignReport = z.object({ foreign: z.array(foreign).max(LIMITS.hostsPerPool) });

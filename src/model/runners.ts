@@ -35,6 +35,8 @@ const statement = z.object({
   restarts: counter.optional(),
   /** That of the launch which is running. */
   revision: counter.optional(),
+  /** Of a server: where Nova has it, which need not be its ticket's host. */
+  host: field.address.optional(),
   ...published.shape,
   /** Set while it is ready for a role. */
   candidacy: z.string().max(64).optional(),

@@ -19,6 +19,8 @@ export interface Credentials {
   region?: string;
   /** Which of the catalog's endpoints to use. By default, the public ones. */
   interface?: string;
+  /** By service type, in place of the catalog's. */
+  endpoints?: Record<string, string | undefined>;
   /** In PEM, where they are not the system's. */
   tls?: { ca?: string; cert?: string; key?: string; rejectUnauthorized?: boolean };
 }

@@ -43,6 +43,8 @@ export interface TokenInfo {
 export interface Login extends TokenInfo {
   token: string;
   renewAt: number;
+  /** Keystone's clock, less ours. */
+  offsetMs: number;
 }
 
 type Page = Record<string, unknown> & { next?: string; links?: { next?: string | null } };
@@ -78,10 +80,17 @@ export class OpenStackSession {
     return login && Date.now() < login.renewAt ? login : this.#renew(known);
   }
 
+  /** By the cloud's clock. */
+  async now(): Promise<number> {
+    const { offsetMs } = await this.login();
+    return Date.now() + offsetMs;
+  }
+
   /** Without a slash at its end. */
   async endpoint(service: Service): Promise<string> {
-    const { authUrl, region, interface: face = 'public' } = this.credentials;
-    if (service === 'identity') return withRoot(service, authUrl);
+    const { authUrl, region, interface: face = 'public', endpoints } = this.credentials;
+    const given = endpoints?.[service] ?? (service === 'identity' ? authUrl : undefined);
+    if (given) return withRoot(service, given);
     const { catalog = [] } = await this.login();
     const all = catalog.filter(({ type }) => type === service).flatMap(({ endpoints }) => endpoints);
     const [found, ...others] = all.filter((each) => each.interface === face && (!region || each.region_id === region));
@@ -157,6 +166,7 @@ export class OpenStackSession {
     if (!body?.token || typeof token !== 'string') throw new OpenStackError(0, `Keystone: ${url} gave no token`);
     // Keystone's clock need not agree with ours.
     const lifeMs = Date.parse(body.token.expires_at) - Date.parse(body.token.issued_at);
-    return { ...body.token, token, renewAt: Date.now() + Math.max(lifeMs / 2, lifeMs - RENEW_BEFORE_MS) };
+    const offsetMs = Date.parse(body.token.issued_at) - Date.now();
+    return { ...body.token, token, offsetMs, renewAt: Date.now() + Math.max(lifeMs / 2, lifeMs - RENEW_BEFORE_MS) };
   }
 }

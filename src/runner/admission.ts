@@ -72,7 +72,7 @@ export class Admission {
       const known = this.#find(claims.uid, serial);
       if (!known || !isActive(known)) continue;
       if (!mayGrow) terms.endsAt = Math.min(terms.endsAt, known.terms.endsAt);
-      this.#put({ ...known, terms: { ...terms, draws: known.terms.draws } });
+      this.#put({ ...known, terms: { ...terms, host: known.movedTo ?? terms.host, draws: known.terms.draws } });
     }
   }
 
@@ -122,7 +122,8 @@ export class Admission {
     const wanted = groupBy(fresh, ({ host }) => host);
     for (const { host, capacity } of tickets) {
       const here = wanted.get(host) ?? [];
-      if (!here[0]) continue;
+      // Where Nova picks the host, it is Nova that knows whether there is room.
+      if (!here[0] || here.every(({ openstack }) => openstack && openstack.zone !== host)) continue;
       const need = sumOf(here);
       const leases = [...(this.#onHost.get(host)?.values() ?? [])];
       const caps = capsOn(host, capacity, policy).filter((cap) => cap.binds(project));

@@ -61,6 +61,8 @@ export interface Lease extends Published {
     unwell?: true;
   };
   recalled?: true;
+  /** Where its backend has it, if that was ever another host than its ticket's. Its terms then say the same. */
+  movedTo?: string;
   /** Runs in a row that exited soon after they started. */
   quickExits?: number;
   startedAt?: number;

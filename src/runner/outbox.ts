@@ -17,6 +17,7 @@ function statementOf(lease: Lease): Statement | undefined {
     state,
     startedAt,
     exitCode,
+    host: lease.movedTo,
     ...publishedOf(lease),
     restarts,
     revision: run.started && run.launch?.revision,

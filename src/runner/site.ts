@@ -9,6 +9,7 @@ import { ProcessDriver } from '../drivers/process.ts';
 import { SimulatedDriver } from '../drivers/simulated.ts';
 import { randomId, systemClock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
+import type { Credentials } from '../openstack/credentials.ts';
 import type { ClusterPost } from './cluster/cluster.ts';
 import { queryGpus } from './devices.ts';
 import { DiskJournal } from './disk-journal.ts';
@@ -34,6 +35,8 @@ export interface MachineOptions {
   cluster?: KubeConfig;
   /** Only with an engine. */
   containers?: ContainerOptions;
+  /** An administrator's, where it is to boot servers through Nova. */
+  openstack?: Credentials;
   /** Only where it is to launch instances on EC2. */
   ec2?: { region: string };
   /** In place of those that nvidia-smi lists. */
@@ -80,6 +83,17 @@ export async function openSite(
       runner: () => runner.id,
       client: options.ec2,
     });
+  const openstack =
+    options.openstack &&
+    (await (
+      await import('../drivers/openstack/driver.ts')
+    ).OpenStackDriver.open(join(folder, 'openstack'), {
+      credentials: options.openstack,
+      runner: () => runner.id,
+      readZone: () => client.cloud.zone(runner.id),
+      reportForeign: (foreign) => client.cloud.reportForeign(runner.id, foreign),
+      say: options.say,
+    }));
   const gpus = options.gpus ?? (await queryGpus('uuid'));
   const runner: Runner = await Runner.open({
     ...options,
@@ -89,6 +103,7 @@ export async function openSite(
       simulated: new SimulatedDriver(),
       process: forMembers('process', new ProcessDriver(join(folder, 'instances'))),
       ...(container && { container: forMembers('container', container) }),
+      ...(openstack && { openstack }),
       ...(ec2 && { ec2 }),
     },
     machine: hostname(),
@@ -98,10 +113,13 @@ export async function openSite(
     verifierFor,
     outputs: options.outputs && (await openOutputs(folder, options.outputs, options.say)),
   });
+  const closed = new AbortController();
+  void runner.registered.then(() => openstack?.serve(closed.signal));
   return {
     runner,
     serve: () =>
       withCluster(options, runner.serve()).finally(() => {
+        closed.abort();
         container?.close();
         return journal.close();
       }),

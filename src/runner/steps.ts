@@ -91,8 +91,11 @@ function publish(lease: Lease, seen: Published, now: number): Lease {
   return { ...lease, ...next, run: written ? { ...lease.run, outputsAt: now } : lease.run };
 }
 
-function whileRunning(known: Lease, terms: Terms, seen: Published & Pick<Probed, 'dead'>, now: number): Step {
-  const lease = publish(noteStart(known, now), seen, now);
+const follow = (lease: Lease, terms: Terms, host = terms.host): Lease =>
+  host === terms.host ? lease : { ...lease, movedTo: host, terms: { ...terms, host } };
+
+function whileRunning(known: Lease, terms: Terms, seen: Extract<Probed, { state: 'running' }>, now: number): Step {
+  const lease = publish(noteStart(follow(known, terms, seen.host), now), seen, now);
   const { killAt, endsAt } = lease.run;
   if (killAt !== undefined) return { lease, action: now >= killAt ? 'kill' : 'stop' };
   const stopping = { ...lease.run, killAt: now + terms.graceMs };

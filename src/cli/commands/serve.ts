@@ -19,13 +19,14 @@ import { BadInput, EXIT } from '../exit.ts';
 import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join-flags.ts';
 import { clientFor, currentLogin, type Login, loginPath, savedLogin, saveLogin, statePath } from '../login.ts';
 import { addOidcFlags, type OidcFlags, oidcFrom } from '../oidc-flags.ts';
+import { addOpenStackFlags, type OpenStackFlags, openStackFrom } from '../openstack-flags.ts';
 import { note, print } from '../output.ts';
 import { addOutputFlags, type OutputFlags, outputsFrom } from '../output-flags.ts';
 import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
 import { readText } from '../text-files.ts';
 import { addWayInFlags, type WayInFlags, wayInFrom } from '../way-in-flags.ts';
 
-interface UpOptions extends OutputFlags, ClusterFlags, ContainerFlags, Ec2Flags, OidcFlags, WayInFlags {
+interface UpOptions extends OutputFlags, ClusterFlags, ContainerFlags, OpenStackFlags, Ec2Flags, OidcFlags, WayInFlags {
   data: string;
   port: string;
   host: string;
@@ -119,6 +120,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   const outputs = await outputsFrom(options);
   if (!options.runner && (options.ovn ?? options.reload))
     throw new BadInput('--ovn and --reload are for a runner, and do not go with --no-runner');
+  const openstack = await openStackFrom(options);
   const ec2 = ec2From(options);
   const cluster = await clusterFrom(options);
   const data = resolve(options.data);
@@ -129,7 +131,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   stopOnFault(data);
   await (await import('../../local/data-folder.ts')).DataFolder.make(data);
   const gateway = await openGateway(data, stamped);
-  const site = { cluster, ...devices, ec2, address, outputs, doors: gateway?.doors };
+  const site = { cluster, ...devices, openstack, ec2, address, outputs, doors: gateway?.doors };
   const stack = await startStack({
     ...listener,
     data,
@@ -148,7 +150,15 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
-interface RunnerFlags extends OutputFlags, ClusterFlags, ContainerFlags, Ec2Flags, WayInFlags, JoinFlags, SiteFlags {
+interface RunnerFlags
+  extends OutputFlags,
+    ClusterFlags,
+    ContainerFlags,
+    OpenStackFlags,
+    Ec2Flags,
+    WayInFlags,
+    JoinFlags,
+    SiteFlags {
   zone?: string;
   pool?: string;
   data?: string;
@@ -194,6 +204,7 @@ async function runner(flags: RunnerFlags): Promise<void> {
   const { address, openGateway } = wayInFrom(flags);
   const devices = await devicesFrom(flags);
   const outputs = await outputsFrom(flags);
+  const openstack = await openStackFrom(flags);
   const ec2 = ec2From(flags);
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
@@ -202,6 +213,7 @@ async function runner(flags: RunnerFlags): Promise<void> {
     ...post,
     ...rules,
     ...devices,
+    openstack,
     ec2,
     address,
     outputs,
@@ -236,6 +248,7 @@ export function addServeCommands(program: Command): void {
   addWayInFlags(upCommand);
   addContainerFlags(upCommand);
   addOutputFlags(upCommand);
+  addOpenStackFlags(upCommand);
   addEc2Flags(upCommand);
   const runnerCommand = program
     .command('runner')
@@ -250,5 +263,6 @@ export function addServeCommands(program: Command): void {
   addWayInFlags(runnerCommand);
   addContainerFlags(runnerCommand);
   addOutputFlags(runnerCommand);
+  addOpenStackFlags(runnerCommand);
   addEc2Flags(runnerCommand);
 }

@@ -20,6 +20,7 @@ import { readCalendar, readOffers } from '../placement/offers.ts';
 import { changeQueue, readQueue } from '../queue/routes.ts';
 import { putStatus } from '../resources/status.ts';
 import { readChanges } from '../resources/watch.ts';
+import { putForeign, readCloudZone } from '../runners/cloud.ts';
 import { joinMachine } from '../runners/joining.ts';
 import { sliceLogs } from '../runners/logs.ts';
 import { checkPass, issuePass } from '../runners/passes.ts';
@@ -110,6 +111,8 @@ export const ROUTES: Routes<Call> = {
   'POST /v1/runners/:id/sync': syncRunner,
   'POST /v1/runners/:id/secrets': giveSecrets,
   'POST /v1/runners/:id/passes': checkPass,
+  'GET /v1/runners/:id/cloud': readCloudZone,
+  'PUT /v1/runners/:id/foreign': putForeign,
   'GET /v1/runners/:id/files': listFiles,
   'POST /v1/runners/:id/changes': listChanges,
   'POST /v1/runners/:id/variables': readValues,

@@ -1,6 +1,7 @@
 import type { Command, Input, PoolKind, RunnerInput } from '../../core/scheduler/inputs.ts';
 import { runnersInDoubt, type Sighting } from '../../core/scheduler/leases/deadlines.ts';
 import type { InputRef } from '../../model/ledger.ts';
+import type { Foreign } from '../../model/openstack.ts';
 import type { Report } from '../../model/runners.ts';
 import { type DocumentItem, isPending, toDocument } from '../documents/items.ts';
 import type { Replica } from '../ledger/replica.ts';
@@ -32,7 +33,9 @@ export interface Intake {
 async function runnerInput(store: Store, item: RunnerItem): Promise<RunnerInput> {
   const { sk: id, zone, drivers, policy, epoch, heardAt, owner, retired } = item;
   const report = hasNews(item) && item.report ? await unpack<Report>(store, item.report) : undefined;
-  return { type: 'runner', id, zone, drivers, policy, epoch, heardAt, owner, retired, report };
+  const foreign =
+    item.foreign && drivers.includes('openstack') ? await unpack<Foreign[]>(store, item.foreign) : undefined;
+  return { type: 'runner', id, zone, drivers, policy, epoch, heardAt, owner, retired, report, foreign };
 }
 
 async function documentInput(store: Store, item: DocumentItem): Promise<Input> {

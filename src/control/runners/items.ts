@@ -34,6 +34,8 @@ export interface RunnerItem extends Key, Due {
   acknowledged: number;
   reportNumber: number;
   report?: Packed;
+  /** What it last said of servers that Fairslice did not start. */
+  foreign?: Packed;
   retired?: true;
 
   /** The last generation taken in, and by which entry. */

@@ -13,6 +13,7 @@ import {
   type RunnerRecord,
   type SliceRecord,
 } from '../../model/ledger.ts';
+import type { Foreign } from '../../model/openstack.ts';
 import type { Amounts } from '../../model/quantity.ts';
 import { canonical, compareText, ensure } from '../../model/records.ts';
 import { addTo } from '../amounts.ts';
@@ -37,6 +38,8 @@ interface Layout {
   /** What would be free with nothing running. */
   empty: Room;
 }
+
+const foreignOf = (runner: RunnerRecord | undefined): Foreign[] => (runner?.replaced ? [] : (runner?.foreign ?? []));
 
 function setOrDelete<V>(map: Map<string, V>, key: string, value: V | undefined): void {
   if (value === undefined) map.delete(key);
@@ -96,6 +99,10 @@ export class PoolState {
         const host = tree.host(address);
         if (host) free.take(host, amounts, 1);
       }
+    }
+    for (const { host: address, amounts } of [...this.runners.values()].flatMap(foreignOf)) {
+      const host = tree.host(address);
+      if (host) free.take(host, amounts, 1);
     }
     this.#layout = { spec, free, empty: new Room(tree) };
     return this.#layout;
@@ -282,7 +289,23 @@ export class PoolState {
     if (before?.epoch !== runner?.epoch || before?.replaced !== runner?.replaced) this.#parts = undefined;
     if (before && this.#holders.get(before.zone) === before) this.#holders.delete(before.zone);
     setOrDelete(this.runners, id, runner);
+    this.#countForeign(before, -1);
+    this.#countForeign(runner, 1);
     if (runner && !runner.replaced) this.#holders.set(runner.zone, runner);
+  }
+
+  #countForeign(runner: RunnerRecord | undefined, sign: 1 | -1): void {
+    for (const { host: address, project, amounts } of foreignOf(runner)) {
+      this.#draw(project, amounts, sign);
+      const host = this.#layout?.free.tree.host(address);
+      if (host) this.layout.free.take(host, amounts, sign);
+      this.#cordonedRoom = undefined;
+    }
+  }
+
+  #draw(project: string | undefined, amounts: Amounts, sign: 1 | -1): void {
+    const held = project === undefined ? {} : ensure(this.held, project, () => ({}));
+    for (const total of [held, this.heldInAll]) addTo(total, amounts, sign);
   }
 
   #putSlice(uid: string, slice: SliceRecord | undefined): void {
@@ -297,14 +320,7 @@ export class PoolState {
     const holding = slice.instances.filter(holdsCapacity);
     const counts = !isBooked(slice) && !isBestEffort(slice);
     for (const { runner, amounts } of holding) {
-      if (counts) {
-        addTo(
-          ensure(this.held, slice.project, () => ({})),
-          amounts,
-          sign,
-        );
-        addTo(this.heldInAll, amounts, sign);
-      }
+      if (counts) this.#draw(slice.project, amounts, sign);
       ensure(this.#byRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);
       if (slice.lease?.failoverMs !== undefined)
         ensure(this.#withRolesByRunner, runner, () => new Set())[sign > 0 ? 'add' : 'delete'](slice.uid);

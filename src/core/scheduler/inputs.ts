@@ -6,6 +6,7 @@ import type { Move } from '../../model/hosts.ts';
 import type { JoinedHost } from '../../model/joining.ts';
 import type { Consents } from '../../model/leases.ts';
 import type { Cordon, Gate } from '../../model/ledger.ts';
+import type { Foreign } from '../../model/openstack.ts';
 import type { Report } from '../../model/runners.ts';
 import type { SitePolicy } from '../../model/site-policy.ts';
 import type { ImportRequest } from '../../model/usage.ts';
@@ -74,6 +75,7 @@ export interface RunnerInput {
   owner?: string;
   /** Its newest report, unless the ledger has it already. */
   report?: Report;
+  foreign?: Foreign[];
 }
 
 export type Input = DocumentInput | CommandInput | RunnerInput;

@@ -10,6 +10,7 @@ import { nextIndexes } from '../../pool/seats.ts';
 import { ec2SeatOn } from '../../zones/instance-types.ts';
 import { launchesOf } from './launches.ts';
 import { enter, save } from './lifecycle.ts';
+import { seatsOn } from './steering.ts';
 import { endIfGranted } from './terms.ts';
 
 /** The most by which the clocks of two functions may differ. Runners set their time by those. */
@@ -20,10 +21,11 @@ function newInstances(draft: Draft, slice: SliceRecord, placement: Placement): I
   const holdings = demandsOf(slice.spec).flatMap(({ group, amounts }) => {
     const hosts = placement.get(group) ?? [];
     const indexes = nextIndexes(slice, group, hosts.length);
-    return hosts.map((host, i) => ({ group, index: must(indexes[i], 'index'), host, amounts }));
+    const seats = seatsOn(draft, slice, group, hosts);
+    return hosts.map((host, i) => ({ group, index: must(indexes[i], 'index'), host, amounts, seat: seats[i] }));
   });
   const rates = ratesOf(holdings, state.tree.total, state.policy.weights);
-  return holdings.map(({ group, index, host, amounts }, i) => ({
+  return holdings.map(({ group, index, host, amounts, seat }, i) => ({
     group,
     index,
     amounts,
@@ -32,6 +34,7 @@ function newInstances(draft: Draft, slice: SliceRecord, placement: Placement): I
     driver: host.driver,
     hostCapacity: host.capacity,
     hostIp: host.ip,
+    openstack: seat,
     ec2: host.driver === 'ec2' ? ec2SeatOn(host, amounts) : undefined,
     runner: must(state.runnerOf(host), `runner for ${host.address}`).id,
     rate: rates[i] ?? 0,

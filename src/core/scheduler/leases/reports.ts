@@ -7,6 +7,7 @@ import type { Draft } from '../../pool/draft.ts';
 import { CLOCK_MARGIN_MS } from './grant.ts';
 import { end, noteRunning, save, whyLeaseEnded } from './lifecycle.ts';
 import { retry } from './retry.ts';
+import { following } from './steering.ts';
 
 const RENEWED_TOO_LATE: Reason = {
   code: 'renewed-too-late',
@@ -41,7 +42,7 @@ function takeStatements(draft: Draft, slice: SliceRecord, runner: string, statem
   const instances = slice.instances.map((instance) => {
     const statement = bySerial.get(instance.serial);
     if (!statement || instance.runner !== runner || !holdsCapacity(instance)) return instance;
-    const next = restate(instance, statement);
+    const next = restate(following(draft.state, instance, statement.host), statement);
     changed ||= next.phase !== instance.phase || canonical(next) !== canonical(instance);
     if (isWanted(instance) && statement.state !== 'running') {
       if (next.startedAt === undefined) unstarted.push({ instance, statement });

@@ -6,6 +6,7 @@ import { isVacating } from '../../pool/seats.ts';
 import { isGranted } from '../../pool/slices.ts';
 import { canDoWithout } from '../room/partial.ts';
 import { drop, end, enter } from './lifecycle.ts';
+import { hostsTriedBy } from './steering.ts';
 
 const MOST_AVOIDED = 100;
 
@@ -17,7 +18,8 @@ function learn(draft: Draft, slice: SliceRecord, failed: readonly InstanceRecord
   if (lease && cause.code === 'ticket-expired' && draft.now >= lease.endsAt) {
     return { ...slice, failures, lagMs: Math.min(draft.now - lease.grantedAt, draft.state.policy.redeemWithinMs) };
   }
-  const avoid = [...new Set([...failed.map(({ host }) => host), ...slice.avoid])].slice(0, MOST_AVOIDED);
+  const tried = failed.flatMap((instance) => hostsTriedBy(draft.state, instance));
+  const avoid = [...new Set([...tried, ...slice.avoid])].slice(0, MOST_AVOIDED);
   return { ...slice, failures, avoid };
 }
 

@@ -1,5 +1,6 @@
 import type { Policy } from '../../../model/kinds/policy.ts';
 import {
+  FOREVER,
   holdsCapacity,
   type InstanceRecord,
   isWanted,
@@ -14,6 +15,7 @@ import type { RunnerInput } from '../inputs.ts';
 import { save } from '../leases/lifecycle.ts';
 import { takeReport } from '../leases/reports.ts';
 import { retry } from '../leases/retry.ts';
+import { foreignWithin } from './foreign.ts';
 
 // Silence comes in two steps. A silent runner gets no new work; then its instances are lost. The second
 // step counts from when the pool noticed the first, so a pause of the control plane loses nothing.
@@ -73,7 +75,10 @@ export function giveUp(
   });
   const unstarted = slice.instances.filter((instance) => affected(instance) && instance.phase === 'Ticketed');
   const cause = { code: 'runner-lost', message: `the runner of ${unstarted[0]?.host} fell silent` };
-  save(draft, retry(draft, { ...slice, instances }, unstarted, cause));
+  // Nothing in OpenStack ends a server on time.
+  const outlasts = instances.some((each) => each.phase === 'Lost' && each.driver === 'openstack');
+  const lease = outlasts && slice.lease ? { ...slice.lease, goneBy: FOREVER } : slice.lease;
+  save(draft, retry(draft, { ...slice, instances, lease }, unstarted, cause));
 }
 
 /** A new epoch is a new start of a runner, which takes its zone from whichever runner held it. */
@@ -98,7 +103,9 @@ export function takeRunner(draft: Draft, input: RunnerInput): void {
   const runner = register(draft, input);
   let silence = runner.silence?.heardAt === heardAt ? runner.silence : undefined;
   if (now >= heardAt + silentAfterMs(state.policy)) silence ??= { noticedAt: now, heardAt };
-  if (runner !== state.runners.get(id) || silence !== runner.silence) putRunner(draft, { ...runner, silence });
+  const foreign = input.foreign && foreignWithin(input.foreign, input.zone, state.tree);
+  if (runner !== state.runners.get(id) || silence !== runner.silence || foreign !== runner.foreign)
+    putRunner(draft, { ...runner, silence, foreign });
   for (const slice of state.withRolesAt(id)) noteContact(draft, slice, id, heardAt);
   if (silence && now >= lostAt(state.policy, silence.noticedAt)) {
     for (const slice of state.slicesAt(id)) giveUp(draft, slice, id, 'Lost');

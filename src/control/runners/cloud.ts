@@ -1,0 +1,45 @@
+import type { ApiResponse } from '../../model/api.ts';
+import { isWithin } from '../../model/kinds/topology.ts';
+import { type CloudZone, foreignReport } from '../../model/openstack.ts';
+import { bodyOf, type Call, ok } from '../api/call.ts';
+import { documentsInForce } from '../documents/items.ts';
+import { keyOf, queryAll } from '../storage/items.ts';
+import { pack } from '../storage/packed.ts';
+import { RUNNERS, type RunnerItem } from './items.ts';
+import { findRunner, writeRunner } from './registry.ts';
+
+// What a runner with the openstack driver reads of the pool, and says of its cloud.
+
+export async function readCloudZone(call: Call): Promise<ApiResponse> {
+  const { store } = call.services;
+  const { pool, zone } = await findRunner(call);
+  const [tree, runners, projects] = await Promise.all([
+    call.trees.of(store, pool),
+    queryAll<RunnerItem>(store, 'runners', RUNNERS),
+    documentsInForce(store, 'Project', pool),
+  ]);
+  const elsewhere = runners
+    .filter((other) => other.pool === pool && !other.retired && other.drivers.includes('openstack'))
+    .flatMap((other) => (other.zone !== zone && isWithin(other.zone, zone) ? [other.zone] : []));
+  const isHere = (address: string): boolean =>
+    isWithin(address, zone) && !elsewhere.some((other) => isWithin(address, other));
+  return ok({
+    pool,
+    zone,
+    elsewhere,
+    hosts: (tree?.hosts ?? [])
+      .filter(({ driver, address }) => driver === 'openstack' && isHere(address))
+      .map(({ address, hostname, capacity }) => ({ address, hostname, capacity })),
+    quotas: projects.flatMap(({ metadata, spec: { quota, openstack } }) =>
+      quota && openstack ? [{ project: metadata.name, keystone: openstack }] : [],
+    ),
+  } satisfies CloudZone);
+}
+
+export async function putForeign(call: Call): Promise<ApiResponse> {
+  const { services } = call;
+  const item = await findRunner(call);
+  const foreign = await pack(services, bodyOf(call, foreignReport).foreign, { table: 'runners', ...keyOf(item) });
+  await writeRunner(services, item, { foreign }, true);
+  return ok({});
+}
