@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs the real peers of `npm run test:peers` on Debian 12, as root: packages, and the rest in .tools/.
+# Use a throwaway machine: some of the packages start services of their own.
 set -eu
 cd "$(dirname "$0")/../.."
 
