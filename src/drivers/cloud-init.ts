@@ -9,7 +9,7 @@ import type { Run } from './driver.ts';
 /** An instance has the machine to itself, so any port is free. */
 const MAIN_PORT = 8080;
 
-function portsOf({ launch }: Run): Record<string, { protocol: 'tcp' | 'udp'; port: number }> {
+export function portsOf({ launch }: Run): Record<string, { protocol: 'tcp' | 'udp'; port: number }> {
   const taken = new Set(Object.values(launch?.ports ?? {}).map(({ port }) => port));
   let last = MAIN_PORT;
   const next = (): number => (taken.has(++last) ? next() : last);

@@ -7,7 +7,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
 import { expect, onTestFinished, test } from 'vitest';
-import { portsOf, userDataOf } from '../../src/drivers/ec2/user-data.ts';
+import { portsOf } from '../../src/drivers/cloud-init.ts';
+import { userDataOf } from '../../src/drivers/ec2/user-data.ts';
 import { linesOf, until } from '../support/processes.ts';
 import { termsOf } from './contract-site.ts';
 
