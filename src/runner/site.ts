@@ -11,6 +11,8 @@ import { randomId, systemClock } from '../model/clock.ts';
 import type { DriverName } from '../model/fields.ts';
 import type { Credentials } from '../openstack/credentials.ts';
 import type { ClusterPost } from './cluster/cluster.ts';
+import type { ComputeEndpoint } from './compute/endpoint.ts';
+import type { Post } from './compute/queues.ts';
 import { queryGpus } from './devices.ts';
 import { DiskJournal } from './disk-journal.ts';
 import { Masks } from './masks.ts';
@@ -37,6 +39,8 @@ export interface MachineOptions {
   containers?: ContainerOptions;
   /** An administrator's, where it is to boot servers through Nova. */
   openstack?: Credentials;
+  /** Only where Nova's API is served. */
+  compute?: ComputeEndpoint;
   /** Only where it is to launch instances on EC2. */
   ec2?: { region: string };
   /** In place of those that nvidia-smi lists. */
@@ -83,15 +87,18 @@ export async function openSite(
       runner: () => runner.id,
       client: options.ec2,
     });
+  const { openstack: credentials } = options;
+  const post = (): Post => ({ runner: runner.id, client: client.servers });
   const openstack =
-    options.openstack &&
+    credentials &&
     (await (
       await import('../drivers/openstack/driver.ts')
     ).OpenStackDriver.open(join(folder, 'openstack'), {
-      credentials: options.openstack,
+      credentials,
       runner: () => runner.id,
       readZone: () => client.cloud.zone(runner.id),
       reportForeign: (foreign) => client.cloud.reportForeign(runner.id, foreign),
+      requestOf: async (run) => (await import('./compute/boot.ts')).requestOf(run, post(), credentials),
       say: options.say,
     }));
   const gpus = options.gpus ?? (await queryGpus('uuid'));
@@ -114,7 +121,10 @@ export async function openSite(
     outputs: options.outputs && (await openOutputs(folder, options.outputs, options.say)),
   });
   const closed = new AbortController();
-  void runner.registered.then(() => openstack?.serve(closed.signal));
+  if (openstack) {
+    void runner.registered.then(() => openstack.serve(closed.signal));
+    void runner.registered.then(() => options.compute?.serve(post(), () => openstack.foreign(), closed.signal));
+  }
   return {
     runner,
     serve: () =>

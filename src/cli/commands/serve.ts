@@ -1,37 +1,41 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { X509Certificate } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { z } from 'zod';
 import type { Client } from '../../client/client.ts';
 import type { Log, LogFields } from '../../control/ports.ts';
-import type { Listener } from '../../local/gateway.ts';
 import type { MessageFault } from '../../local/queues.ts';
 import * as field from '../../model/fields.ts';
 import type { Amounts } from '../../model/quantity.ts';
 import { messageOf } from '../../model/records.ts';
 import { valid } from '../arguments.ts';
 import { addClusterFlags, type ClusterFlags, clusterFrom } from '../cluster-flags.ts';
+import { addComputeFlags, type ComputeFlags, computeFrom } from '../compute-flags.ts';
 import { addContainerFlags, type ContainerFlags, devicesFrom } from '../container-flags.ts';
 import { addEc2Flags, type Ec2Flags, ec2From } from '../ec2-flags.ts';
 import { BadInput, EXIT } from '../exit.ts';
 import { addJoinFlags, hostNameFrom, type JoinFlags, machineFrom } from '../join-flags.ts';
+import { type ListenerFlags, listenerFrom } from '../listener-flags.ts';
 import { clientFor, currentLogin, type Login, loginPath, savedLogin, saveLogin, statePath } from '../login.ts';
 import { addOidcFlags, type OidcFlags, oidcFrom } from '../oidc-flags.ts';
 import { addOpenStackFlags, type OpenStackFlags, openStackFrom } from '../openstack-flags.ts';
 import { note, print } from '../output.ts';
 import { addOutputFlags, type OutputFlags, outputsFrom } from '../output-flags.ts';
 import { addSiteFlags, policyFrom, type SiteFlags } from '../site-flags.ts';
-import { readText } from '../text-files.ts';
 import { addWayInFlags, type WayInFlags, wayInFrom } from '../way-in-flags.ts';
 
-interface UpOptions extends OutputFlags, ClusterFlags, ContainerFlags, OpenStackFlags, Ec2Flags, OidcFlags, WayInFlags {
+interface UpOptions
+  extends ListenerFlags,
+    ComputeFlags,
+    OutputFlags,
+    ClusterFlags,
+    ContainerFlags,
+    OpenStackFlags,
+    Ec2Flags,
+    OidcFlags,
+    WayInFlags {
   data: string;
-  port: string;
-  host: string;
-  tlsCert?: string;
-  tlsKey?: string;
   runner: boolean;
   messages?: MessageFault;
 }
@@ -56,17 +60,6 @@ function interrupted(): Promise<void> {
   });
 }
 
-async function readTls(certFile: string, keyFile: string): Promise<Listener['tls']> {
-  const tls = { cert: await readText(certFile), key: await readText(keyFile) };
-  try {
-    const fits = new X509Certificate(tls.cert).checkPrivateKey(createPrivateKey(tls.key));
-    if (!fits) throw new Error('the key is for another certificate');
-    return tls;
-  } catch (error) {
-    throw new BadInput(`${certFile} and ${keyFile} are not a certificate and its key, in PEM (${messageOf(error)})`);
-  }
-}
-
 /** A self-signed certificate is its own authority. Trusting any other in place of the system's would fail. */
 function authorityOf(cert: string): string | undefined {
   const { subject, issuer } = new X509Certificate(cert);
@@ -86,15 +79,6 @@ function stopOnFault(data: string): void {
     note(`Stopped, with nothing lost that was acknowledged. ${LEASES_GO_ON}`);
     process.exit(EXIT.no);
   });
-}
-
-async function listenerFrom({ host, port, tlsCert, tlsKey }: UpOptions): Promise<Listener> {
-  const { isLoopback } = await import('../../local/gateway.ts');
-  if ((tlsCert === undefined) !== (tlsKey === undefined)) throw new BadInput('--tls-cert and --tls-key go together');
-  const tls = tlsCert !== undefined && tlsKey !== undefined ? await readTls(tlsCert, tlsKey) : undefined;
-  if (!tls && !isLoopback(host))
-    throw new BadInput(`tokens would cross the network in the clear: --host ${host} needs --tls-cert and --tls-key`);
-  return { host, port: valid(field.numeric(z.number().int().min(0).max(65535)), port, '--port'), tls };
 }
 
 /** Saves the operator's login, unless that would take the place of a login to another machine. */
@@ -121,6 +105,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   if (!options.runner && (options.ovn ?? options.reload))
     throw new BadInput('--ovn and --reload are for a runner, and do not go with --no-runner');
   const openstack = await openStackFrom(options);
+  const compute = await computeFrom(options, options.runner ? openstack : undefined, stamped);
   const ec2 = ec2From(options);
   const cluster = await clusterFrom(options);
   const data = resolve(options.data);
@@ -131,7 +116,7 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   stopOnFault(data);
   await (await import('../../local/data-folder.ts')).DataFolder.make(data);
   const gateway = await openGateway(data, stamped);
-  const site = { cluster, ...devices, openstack, ec2, address, outputs, doors: gateway?.doors };
+  const site = { cluster, ...devices, openstack, compute, ec2, address, outputs, doors: gateway?.doors };
   const stack = await startStack({
     ...listener,
     data,
@@ -146,12 +131,14 @@ async function up(options: UpOptions, command: Command): Promise<void> {
   print(command, { url, token }, () => `Fairslice is up at ${url}, with its data in ${data}.\n${advice}`);
   await stopping;
   await gateway?.close();
+  await compute?.close();
   await stack.close();
   note(`Stopped. ${LEASES_GO_ON}`);
 }
 
 interface RunnerFlags
-  extends OutputFlags,
+  extends ComputeFlags,
+    OutputFlags,
     ClusterFlags,
     ContainerFlags,
     OpenStackFlags,
@@ -205,6 +192,7 @@ async function runner(flags: RunnerFlags): Promise<void> {
   const devices = await devicesFrom(flags);
   const outputs = await outputsFrom(flags);
   const openstack = await openStackFrom(flags);
+  const compute = await computeFrom(flags, openstack, stamped);
   const ec2 = ec2From(flags);
   const { folder, ...post } = await (flags.zone === undefined ? postOfMachine(flags) : postOfZone(flags));
   const { openSite } = await import('../../runner/site.ts');
@@ -214,6 +202,7 @@ async function runner(flags: RunnerFlags): Promise<void> {
     ...rules,
     ...devices,
     openstack,
+    compute,
     ec2,
     address,
     outputs,
@@ -221,7 +210,7 @@ async function runner(flags: RunnerFlags): Promise<void> {
     say: stamped,
   });
   void interrupted().then(() => site.runner.stop());
-  if ((await site.serve()) === 'stopped') return note(`Stopped. ${LEASES_GO_ON}`);
+  if ((await site.serve().finally(() => compute?.close())) === 'stopped') return note(`Stopped. ${LEASES_GO_ON}`);
   note(`Another runner now holds zone ${post.zone}, and this one has no leases left.`);
   process.exitCode = EXIT.no;
 }
@@ -249,6 +238,7 @@ export function addServeCommands(program: Command): void {
   addContainerFlags(upCommand);
   addOutputFlags(upCommand);
   addOpenStackFlags(upCommand);
+  addComputeFlags(upCommand);
   addEc2Flags(upCommand);
   const runnerCommand = program
     .command('runner')
@@ -264,5 +254,6 @@ export function addServeCommands(program: Command): void {
   addContainerFlags(runnerCommand);
   addOutputFlags(runnerCommand);
   addOpenStackFlags(runnerCommand);
+  addComputeFlags(runnerCommand);
   addEc2Flags(runnerCommand);
 }

@@ -36,12 +36,13 @@ export const forget = (services: Services, { project, sk }: ServerItem): Promise
 /** An item is written before its slice. One that still has none after this long is from a call that died. */
 const SLICE_DUE_MS = 10 * MINUTE;
 
-/** None once it is gone. A failed server stays until it is deleted, as one in ERROR does at Nova. */
+/** None once it is gone. One that failed to boot stays until it is deleted, as one in ERROR does at Nova. */
 function stateOf(slice: DocumentItem, status: SliceStatus): Pick<QueuedServer, 'state' | 'novaId'> | undefined {
   const { phase, instances } = status;
   const isDeleted = slice.action === 'delete';
+  const hasRun = instances.some(({ startedAt }) => startedAt !== undefined);
   if (phase === 'Ended') return undefined;
-  if (phase === 'Failed' || phase === 'Rejected') return isDeleted ? undefined : { state: 'failed' };
+  if (phase === 'Failed' || phase === 'Rejected') return isDeleted || hasRun ? undefined : { state: 'failed' };
   if (phase === 'Ending' || isDeleted) return { state: 'ending' };
   const novaId = instances.find((each) => each.phase === 'Running' && each.driver === 'openstack')?.outputs?.serverId;
   return novaId === undefined ? { state: 'waiting' } : { state: 'booted', novaId: String(novaId) };

@@ -10,11 +10,12 @@ import {
   bootRequest,
   type QueuedServer,
   queuedId,
+  type ServerFacts,
   type ServerQueue,
   type ServerRequest,
   serverRequest,
 } from '../../model/servers.ts';
-import { bodyOf, type Call, checked, Denied, forbidden, notFound, ok, okUnless } from '../api/call.ts';
+import { badRequest, bodyOf, type Call, checked, Denied, forbidden, notFound, ok, okUnless } from '../api/call.ts';
 import { proposalsFor } from '../documents/apply.ts';
 import { getItem, readSpec, sliceIsOver, specsInForce } from '../documents/items.ts';
 import { proposeInOrder, waiting } from '../documents/propose.ts';
@@ -97,10 +98,14 @@ function ownerOf(project: ProjectSpec, { userName, facts: { userId } }: ServerRe
   return name === undefined || own(project.users, userId) !== undefined ? userId : name;
 }
 
-/** An availability zone that is a zone of the tree, by address or as a child of the runner's own, narrows the placement. */
-function zoneFor({ runner, tree }: Post, availabilityZone: string | undefined): string {
+/** A flavor's `zone` binds. An availability zone narrows the placement where the tree has it, and is otherwise left to Nova. */
+function zoneFor({ runner, tree }: Post, { flavor, availabilityZone }: ServerFacts): string {
+  const isServed = (address: string): boolean => tree.zone(address) !== undefined && isWithin(address, runner.zone);
+  const { zone } = flavor.extraSpecs;
+  if (zone !== undefined && !isServed(zone))
+    throw badRequest(`its flavor is for zone ${zone}, which is not served here`);
   const named = availabilityZone ? [availabilityZone, `${runner.zone}.${availabilityZone}`] : [];
-  return named.find((address) => tree.zone(address) && isWithin(address, runner.zone)) ?? runner.zone;
+  return zone ?? named.find(isServed) ?? runner.zone;
 }
 
 export async function putServer(call: Call): Promise<ApiResponse> {
@@ -115,7 +120,7 @@ export async function putServer(call: Call): Promise<ApiResponse> {
   const resources = Object.fromEntries(
     Object.entries(asked.resources).filter(([name]) => hosts.some(({ capacity }) => own(capacity, name) !== undefined)),
   );
-  const zone = zoneFor(queue, asked.facts.availabilityZone);
+  const zone = zoneFor(queue, asked.facts);
   const server = { openstack: { request: id }, resources, placement: zone ? { within: [zone] } : undefined };
   const slice = { metadata: { name: id }, spec: { duration: asked.duration, groups: { server } } };
   const principal = { role: 'member', project, user: owner } as const;
