@@ -1,8 +1,9 @@
-import { closeSync, constants, existsSync, fstatSync, openSync, readSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { LIMITS } from '../model/limits.ts';
 import { formatPath, parseWith } from '../model/problems.ts';
 import { outputs, type Published } from '../model/published.ts';
 import { messageOf } from '../model/records.ts';
+import { hasCode } from './folders.ts';
 
 /** Leaves room for indentation. */
 const FILE_BYTES = 4 * LIMITS.outputBytes;
@@ -27,7 +28,6 @@ const unread = (cause: string): Published => ({
 
 /** What an instance has written to $FAIRSLICE_OUTPUTS. No warning quotes the file, or names a path of the host. */
 export function readOutputs(path: string): Pick<Published, 'outputs' | 'warning'> {
-  if (!existsSync(path)) return {};
   try {
     const text = readSmallFile(path);
     // A shell's `>` empties the file before it writes.
@@ -37,6 +37,7 @@ export function readOutputs(path: string): Pick<Published, 'outputs' | 'warning'
       ? unread(problems.map(({ path: at, message }) => `${formatPath(at)} ${message}`.trim())[0] ?? '')
       : { outputs: value };
   } catch (error) {
+    if (hasCode(error, 'ENOENT')) return {};
     if (error instanceof SyntaxError) return unread('they are not JSON, like {"calls": 3}');
     return unread((error as NodeJS.ErrnoException).code ?? messageOf(error));
   }

@@ -67,6 +67,7 @@ export const LIMITS = {
   attestationBytes: 4 * MiB,
   auditedInstances: 100_000,
   logBytes: MiB,
+  containerLogBytes: 1024 * MiB,
   outputBytes: 1024,
   queueRows: 1000,
   reasonLength: 300,

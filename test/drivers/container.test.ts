@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,6 +7,8 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { containerOf } from '../../src/core/scheduler/leases/containers.ts';
 import { ContainerDriver } from '../../src/drivers/container/container.ts';
+import { RunRecord } from '../../src/drivers/container/records.ts';
+import { LIMITS } from '../../src/model/limits.ts';
 import { termsOf } from './contract-site.ts';
 
 // What the driver asks of Docker. test/peers has it on a real engine, which is Podman.
@@ -32,7 +34,7 @@ async function startOnDocker(more) {
     rmSync(folder, { recursive: true, maxRetries: 3 });
   });
   await driver.start(run);
-  return { driver, run, requests, sent: JSON.parse(requests.find(({ url }) => url.includes('/create')).body) };
+  return { folder, driver, run, requests, sent: JSON.parse(requests.find(({ url }) => url.includes('/create')).body) };
 }
 
 test('GPUs are requested by id, and a parameter cannot add to them', async () => {
@@ -59,4 +61,33 @@ test('a secret is in the environment, and in no URL', async () => {
 test("a new owner gets no shell in a container that still has the last one's home", async () => {
   const { driver, run } = await startOnDocker();
   await expect(driver.exec({ ...run, owner: 'bo' }, {})).rejects.toThrow(/new owner/);
+});
+
+test('low ports stay closed, and a port that is one of them gets another number', async () => {
+  const container = containerOf({ image: 'ubuntu' }, {}, { owner: 'ana', project: 'physics' }, {});
+  const ports = { http: { protocol: 'tcp', port: 1023 }, lab: { protocol: 'tcp', port: 1024 } };
+  const { sent } = await startOnDocker({ launch: { container, ports } });
+  expect(sent.HostConfig.Sysctls).toEqual({ 'net.ipv4.ip_unprivileged_port_start': '1024' });
+  expect(sent.Env.filter((pair) => pair.startsWith('PORT_'))).toEqual(['PORT_HTTP=61001', 'PORT_LAB=1024']);
+});
+
+test('a log keeps what the engine has dropped, and stops at its limit, through restarts', async () => {
+  const { folder, driver, run } = await startOnDocker();
+  const log = await driver.logFile(run.instance);
+  const copy = async (number, ...lines) => {
+    const record = new RunRecord(join(folder, 'containers'), { ...run, number });
+    await record.prepare();
+    await record.copyLog(async (sink) => lines.map((line) => sink(Buffer.from(line))));
+  };
+  await copy(0, 'one\n', 'tw');
+  await copy(0, 'one\ntwo\n', 'three\n');
+  await copy(0, 'three\n');
+  expect(await driver.logs(run.instance, 99)).toBe('one\ntwo\nthree\n');
+
+  truncateSync(log, LIMITS.containerLogBytes - 2);
+  await expect(copy(1, 'last\n', 'lost\n')).rejects.toThrow('full');
+  const { size } = statSync(log);
+  await copy(2, 'lost\n');
+  expect(statSync(log).size).toBe(size);
+  expect(await driver.logs(run.instance, 99)).toMatch(/\0last\n\n\(the log has reached its limit.*\n$/);
 });

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { document, project, slice, topology } from '../support/documents.ts';
@@ -84,8 +84,6 @@ describeWith(PODMAN_PROGRAMS, 'containers on Podman, through the whole stack', (
   });
 
   afterAll(async () => {
-    // Closing walks the folder, and would go round its links.
-    rmSync(srv(), { recursive: true });
     await lab.close();
     registry.close();
     await podman.close();
@@ -155,7 +153,7 @@ describeWith(PODMAN_PROGRAMS, 'containers on Podman, through the whole stack', (
 
   test.each([0, 1])('with %i GPUs, its ports and outputs are published, and TERM reaches it', async (gpu) => {
     const serve = `echo hello >/tmp/index.html; echo '{"calls":3}' >$FAIRSLICE_OUTPUTS; exec httpd -f -p $PORT_WEB -h /tmp`;
-    await submit('ana', 'web', script(serve), { resources: { gpu }, ports: { web: 'tcp', sip: '5060/udp' } });
+    await submit('ana', 'web', script(serve), { resources: { gpu }, ports: { web: 80, sip: '5060/udp' } });
     const [{ ports, outputs }] = (await lab.when('web', ({ instances }) => instances[0]?.outputs)).instances;
     expect([outputs, ports.sip.protocol]).toEqual([{ calls: 3 }, 'udp']);
     const page = () => fetch(`http://${ports.web.address}:${ports.web.port}`).then((answer) => answer.text());

@@ -12,10 +12,15 @@ export function isHeld(fifo) {
   }
 }
 
+/** It follows no link, since an instance may have left one that leads in a circle. */
+const filesIn = (folder) =>
+  readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? filesIn(join(folder, entry.name)) : [join(folder, entry.name)],
+  );
+
 /** Ends the process groups that the process driver started under `folder`. They outlive their runner by design. */
 export function endInstances(folder) {
-  const paths = readdirSync(folder, { recursive: true }).filter((path) => basename(path) === 'pid');
-  for (const path of paths.map((each) => join(folder, each))) {
+  for (const path of filesIn(folder).filter((each) => basename(each) === 'pid')) {
     const pid = Number(readFileSync(path, 'utf8'));
     try {
       if (pid > 1 && isHeld(join(dirname(path), 'alive'))) process.kill(-pid, 'SIGKILL');

@@ -23,7 +23,8 @@ export function podmanSpecOf(name: string, { HostConfig: host, ...request }: Req
     stop_signal: 15,
     healthconfig: request.Healthcheck,
     systemd: 'false',
-    log_configuration: { driver: 'k8s-file' },
+    log_configuration: { driver: 'k8s-file', size: Number(host.LogConfig.Config['max-size']) },
+    sysctl: host.Sysctls,
     shm_size: host.ShmSize,
     resource_limits: {
       cpu: { period: host.CpuPeriod, quota: host.CpuQuota },

@@ -6,6 +6,8 @@ import type { Run } from '../driver.ts';
 
 /** No server listens up here unless it is told to, so nothing is published by accident. */
 const FIRST_CHOSEN = 61_000;
+/** A container has no capabilities, so it cannot listen below this. */
+export const FIRST_UNPRIVILEGED = 1024;
 
 export interface InnerPorts {
   /** The one that every instance gets, as PORT. */
@@ -27,7 +29,8 @@ export function innerPortsOf({ launch }: Run): InnerPorts {
   const main = { protocol: 'tcp' as const, port: choose() };
   // By name, since the order of a launch's fields need not survive the journal.
   const names = Object.keys(listeners).sort();
-  const chosen = new Map(names.map((name) => [name, listeners[name]?.port ?? choose()]));
+  const usable = (port = 0): number => (port >= FIRST_UNPRIVILEGED ? port : choose());
+  const chosen = new Map(names.map((name) => [name, usable(listeners[name]?.port)]));
   return { main, named: mapValues(listeners, ({ protocol }, name) => ({ protocol, port: chosen.get(name) ?? 0 })) };
 }
 

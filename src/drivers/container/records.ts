@@ -2,6 +2,7 @@ import { closeSync, constants, existsSync, mkdirSync, openSync, readFileSync, st
 import { chmod, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import { LIMITS } from '../../model/limits.ts';
 import type { Observation, Run } from '../driver.ts';
 import { readNumber } from '../folders.ts';
 import { INSIDE, type Mount } from './mounts.ts';
@@ -10,6 +11,8 @@ export type Exit = Extract<Observation, { state: 'exited' }>;
 
 /** The engine has started it; it has been sent TERM; it has been killed, or may no longer start. */
 type Mark = 'started' | 'stopping' | 'barred';
+
+const LOG_IS_FULL = '\n(the log has reached its limit, and later output is not kept)\n';
 
 /** What the runner keeps of one run, which outlasts its container. A container sees `told` and `written` alone. */
 export class RunRecord {
@@ -38,8 +41,7 @@ export class RunRecord {
       await mkdir(path, { recursive: true, mode: 0o700 });
       await chmod(path, readOnly ? 0o755 : 0o777);
     }
-    if (!existsSync(join(this.folder, 'offset')))
-      this.#write('offset', `${statSync(this.#log, { throwIfNoEntry: false })?.size ?? 0}\n`);
+    if (!existsSync(join(this.folder, 'offset'))) this.#write('offset', `${this.#logBytes}\n`);
     return mounts;
   }
 
@@ -60,19 +62,35 @@ export class RunRecord {
     this.#write('exit', JSON.stringify(exit));
   }
 
-  /** Each byte of a run's output has its own place in the instance's log, so copying it all again doubles nothing. */
+  /**
+   * Each byte of a run's output has its own place in the instance's log, so copying it all again doubles nothing.
+   * What is there stays, since the engine may have dropped the start of its own copy. It throws when the log fills up.
+   */
   async copyLog(copy: (sink: (bytes: Buffer) => void) => Promise<void>): Promise<void> {
+    const copied = this.#logBytes;
+    if (copied >= LIMITS.containerLogBytes) return;
     let position = readNumber(join(this.folder, 'offset')) ?? 0;
     const file = openSync(this.#log, constants.O_WRONLY | constants.O_CREAT, 0o600);
     let isOpen = true;
     try {
       await copy((bytes) => {
-        if (isOpen) position += writeSync(file, bytes, 0, bytes.length, position);
+        if (!isOpen) return;
+        const known = Math.min(bytes.length, Math.max(0, copied - position));
+        if (known < bytes.length) writeSync(file, bytes, known, bytes.length - known, position + known);
+        position += bytes.length;
+        if (position < LIMITS.containerLogBytes) return;
+        isOpen = false;
+        writeSync(file, LOG_IS_FULL, position);
+        throw new Error('its log is full');
       });
     } finally {
       isOpen = false;
       closeSync(file);
     }
+  }
+
+  get #logBytes(): number {
+    return statSync(this.#log, { throwIfNoEntry: false })?.size ?? 0;
   }
 
   #write(name: string, text: string): void {

@@ -1,15 +1,18 @@
 import type { ContainerCreateOptions } from 'dockerode';
 import type { ContainerLaunch } from '../../model/containers.ts';
+import { LIMITS } from '../../model/limits.ts';
 import { portVariable } from '../../model/way-in.ts';
 import type { Run } from '../driver.ts';
 import { identityOf } from '../variables.ts';
 import { deviceRequestsFor, visibleDevices } from './gpus.ts';
 import { INSIDE, type Mount, PROJECT_GID } from './mounts.ts';
-import { hostAddressOf, innerPortsOf } from './ports.ts';
+import { FIRST_UNPRIVILEGED, hostAddressOf, innerPortsOf } from './ports.ts';
 
 const CPU_PERIOD_US = 100_000;
 /** The least that Linux meters. */
 const LEAST_QUOTA_US = 1000;
+/** With room for what an engine adds to each line. Its own default may be a few megabytes, or no limit. */
+const ENGINE_LOG_BYTES = 2 * LIMITS.containerLogBytes;
 
 export interface Setting {
   labels: Record<string, string>;
@@ -76,7 +79,9 @@ export function requestFor(run: Run, container: ContainerLaunch, { labels, netwo
       GroupAdd: [...groups, ...(hasProjectFolder ? [PROJECT_GID] : [])].map(String),
       // As process 1, a program that has no handler for TERM would never hear it.
       Init: true,
-      LogConfig: { Type: 'json-file', Config: {} },
+      LogConfig: { Type: 'json-file', Config: { 'max-size': String(ENGINE_LOG_BYTES) } },
+      // Docker opens the low ports to all, and an NFS server believes any uid that a call from one of them claims.
+      Sysctls: { 'net.ipv4.ip_unprivileged_port_start': String(FIRST_UNPRIVILEGED) },
       NetworkMode: network,
       PortBindings: Object.fromEntries(ports.map((port) => [port, [binding] as const])),
       Mounts: [...mounts, ...container.mounts].map(({ path, at, readOnly }) => ({
