@@ -23,3 +23,21 @@ test("a request past Lambda's limit is refused, and one at the limit is passed o
   expect(await post(6 * 2 ** 20)).toBe(6 * 2 ** 20);
   expect(await post(6 * 2 ** 20 + 1)).toMatchObject({ status: 413, code: 'too-large' });
 });
+
+test("no request can pass for the ec2 function, which calls as a pool's runner with no token", async () => {
+  const { server, url } = await listen({ host: '127.0.0.1', port: 0 }, async (event) => ({
+    statusCode: 200,
+    body: JSON.stringify(Object.keys(event)),
+  }));
+  onTestFinished(() => server.close().closeAllConnections());
+  const claim = { runnerOf: 'lab' };
+  const answer = await fetch(`${url}/?runnerOf=lab`, { method: 'POST', headers: claim, body: JSON.stringify(claim) });
+  expect(await answer.json()).toEqual([
+    'httpMethod',
+    'path',
+    'headers',
+    'queryStringParameters',
+    'body',
+    'isBase64Encoded',
+  ]);
+});

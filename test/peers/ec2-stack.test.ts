@@ -201,6 +201,9 @@ describeWith(MOTO, 'a deployed stack, in virtual time, with its ec2 function on 
     expect(new Set(others)).toEqual(new Set([...used, 'lambda:InvokeFunction function/api']));
     const keys = calls.filter(({ resource }) => resource === 'table/runners').map(({ body }) => body.Key.pk.S);
     expect(new Set(keys)).toEqual(new Set(['journal#lab']));
+    // With any other integration, a caller over HTTP could shape the event, and so claim to be this function.
+    const integrations = resourcesOf(template, 'ApiGateway::Method').map(({ Integration }) => Integration.Type);
+    expect(new Set(integrations)).toEqual(new Set(['AWS_PROXY']));
     expect(new AwsSolutionsChecks().validateScope(stack).violations).toEqual([]);
   });
 });
