@@ -3,21 +3,22 @@ import { type Command, Option } from 'commander';
 import { ZoneTree } from '../../core/zones/tree.ts';
 import { fillAvailability } from '../../import/availability.ts';
 import { type Imported, readTopology } from '../../import/formats.ts';
-import type { DecimalMark } from '../../import/inventory.ts';
+import { type DecimalMark, ImportError } from '../../import/inventory.ts';
 import { UNKNOWN_DELAY } from '../../import/network.ts';
+import { QUOTA_USES } from '../../import/openstack/quotas.ts';
 import { API_VERSION, parseDocument } from '../../model/documents.ts';
 import * as field from '../../model/fields.ts';
 import { formatAmounts, type Quantity } from '../../model/quantity.ts';
 import { plural } from '../../model/records.ts';
 import { decimalMarkOption, resourcesIn, valid } from '../arguments.ts';
+import { type CloudFlags, importCloud, USAGE_SINCE } from '../cloud-import.ts';
+import { BadInput } from '../exit.ts';
 import { inFile } from '../in-file.ts';
 import { note, print } from '../output.ts';
 import { fileError, readText } from '../text-files.ts';
 import { toYaml } from '../yaml.ts';
 
-interface Flags {
-  name?: string;
-  driver?: field.DriverName;
+interface Flags extends CloudFlags {
   hostResources?: string;
   column?: string[];
   decimalMark?: DecimalMark;
@@ -70,6 +71,24 @@ async function importFile(path: string, flags: Flags, command: Command): Promise
   print(command, topology, () => toYaml(topology, spec.links ? 3 : 3 + 2 * (spec.levels?.length ?? 0)));
 }
 
+const FOR_FILES = ['hostResources', 'column', 'decimalMark', 'unknownDelay', 'unknownBandwidth'];
+const FOR_CLOUDS = ['levels', 'quotas', 'usage', 'since'] as const;
+
+async function importAny(path: string | undefined, flags: Flags, command: Command): Promise<void> {
+  if ((path === undefined) === (flags.openstack === undefined)) throw new BadInput('give either a file or --openstack');
+  if (path !== undefined) {
+    const stray = FOR_CLOUDS.find((flag) => flags[flag] !== undefined);
+    if (stray) throw new BadInput(`--${stray} needs --openstack`);
+    return importFile(path, flags, command);
+  }
+  const availabilities = flags.availability?.map(availabilityIn) ?? [];
+  await importCloud(flags, command, (spec) => {
+    for (const [level, availability] of availabilities) fillAvailability(spec, level, availability);
+  }).catch((error: unknown) => {
+    throw error instanceof ImportError ? new BadInput(error.message) : error;
+  });
+}
+
 const repeated = (choice: string, earlier: string[] = []): string[] => [...earlier, choice];
 
 const isKey = (step: string | number): boolean => typeof step === 'string';
@@ -77,9 +96,11 @@ const isKey = (step: string | number): boolean => typeof step === 'string';
 export function addImportCommand(program: Command): void {
   program
     .command('import')
-    .description('print a Topology made from a table of hosts, GraphML, topology.conf or XML')
-    .argument('<file>', 'the file, or - for standard input; its text shows its format')
-    .option('--name <name>', "the pool's name; by default, the file's")
+    .description(
+      'print a Topology made from a table of hosts, GraphML, topology.conf or XML, or from an OpenStack cloud',
+    )
+    .argument('[file]', 'the file, or - for standard input; its text shows its format')
+    .option('--name <name>', "the pool's name; by default, the file's or the cloud's")
     .addOption(new Option('--driver <driver>', 'what starts instances on the hosts').choices(field.DRIVERS))
     .option('--host-resources <list>', 'sizes that the file does not give, such as cpu=8,memory=32Gi')
     .option(
@@ -95,5 +116,19 @@ export function addImportCommand(program: Command): void {
     )
     .option('--unknown-delay <delay>', `of a graph's links of unknown length; by default, ${UNKNOWN_DELAY}`)
     .option('--unknown-bandwidth <bandwidth>', "of a graph's links that give none; by default, unlimited")
-    .action(importFile);
+    .addOption(
+      new Option(
+        '--openstack [cloud]',
+        'read hosts, projects and quotas from a cloud of clouds.yaml, or from that of the OS_* variables',
+      ).conflicts(FOR_FILES),
+    )
+    .option('--levels <names>', "of a cloud's zones, from the top, such as site,rack")
+    .addOption(
+      new Option('--quotas <use>', "what Nova's quotas become; by default fcfs, or shares if they do not fit").choices(
+        QUOTA_USES,
+      ),
+    )
+    .option('--usage <file>', "also write the cloud's past usage there, for usage import")
+    .option('--since <duration>', `how far back that goes; by default, ${USAGE_SINCE}`)
+    .action(importAny);
 }
