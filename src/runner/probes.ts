@@ -36,7 +36,8 @@ export const knock: Knock = async ({ host, port, path }, timeoutMs) => {
   }
   // A redirect is not followed: the instance must not steer the runner to another address.
   const request = get({ host, port, path, signal, agent: false });
-  const [{ statusCode }] = await once(request, 'response');
+  // An answer that switches protocols closes the request with neither a response nor an error.
+  const [{ statusCode }] = await once(request, 'response', { signal });
   request.destroy();
   if (statusCode >= 400) throw new Error(`status ${statusCode}`);
 };

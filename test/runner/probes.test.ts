@@ -96,7 +96,8 @@ describe('a probe', () => {
     const asked = [];
     const server = createServer(({ url }, response) => {
       asked.push(url);
-      if (url !== '/hang') response.writeHead(Number(url.slice(1)), { location: '/500' }).end();
+      if (url === '/101') response.writeHead(101, { connection: 'upgrade', upgrade: 'websocket' }).end();
+      else if (url !== '/hang') response.writeHead(Number(url.slice(1)), { location: '/500' }).end();
     }).listen(0, '127.0.0.1');
     await once(server, 'listening');
     const target = { host: '127.0.0.1', port: server.address().port };
@@ -105,6 +106,7 @@ describe('a probe', () => {
     expect(asked).toEqual(['/200', '/302']);
     await expect(knock({ ...target, path: '/503' }, 30_000)).rejects.toThrow('status 503');
     await expect(knock({ ...target, path: '/hang' }, 50)).rejects.toThrow('aborted');
+    await expect(knock({ ...target, path: '/101' }, 200)).rejects.toThrow('aborted');
     server.closeAllConnections();
     await once(server.close(), 'close');
     await expect(knock(target, 30_000)).rejects.toThrow('ECONNREFUSED');
