@@ -3,6 +3,7 @@ import { parseDocument, parseDocuments } from '../../src/model/documents.ts';
 import { LIMITS } from '../../src/model/limits.ts';
 import { formatPath } from '../../src/model/problems.ts';
 import { document } from '../faults/people.ts';
+import { emptyStack } from '../faults/restore.ts';
 import { inCalmWorld } from '../support/calm.ts';
 import { PING, ping } from './ping.ts';
 
@@ -59,6 +60,18 @@ test("a resource is its owner's to change, its project's to read, and reads back
 
     await ana.delete(PING, 'a');
     expect(await ana.list(PING)).toEqual([]);
+  }));
+
+test("an operator's service or resource needs no project where there is only one", () =>
+  inCalmWorld(async ({ world, weather }) => {
+    const { client } = await emptyStack(world, weather);
+    const pool = document('Topology', 'lab', { hosts: [{ name: 'h1', resources: { cpu: 1 } }] });
+    const service = document('NetworkService', 's', { components: { a: { template: ping('a') } } });
+    const unplaced = { problems: [{ path: ['metadata', 'project'] }] };
+    await expect(client.apply([pool, service])).rejects.toMatchObject(unplaced);
+    expect((await client.apply([pool, document('Project', 'only', {}), service]))[2].project).toBe('only');
+    expect(await client.apply([ping('b')])).toMatchObject([{ project: 'only' }]);
+    await expect(client.apply([document('Project', 'other', {}), ping('c')])).rejects.toMatchObject(unplaced);
   }));
 
 test('a project outlasts its documents', () =>

@@ -75,6 +75,20 @@ export function impliedProject({ principal, project }: Applicant, kind: AnyKind)
   return project ?? projectOf(principal);
 }
 
+/** Services and resources come from Kubernetes, where files leave out the namespace. With one project, an operator means that. */
+async function inOnlyProject(applicant: Applicant, documents: AnyDocument[]): Promise<AnyDocument[]> {
+  const isHomeless = (document: AnyDocument): boolean =>
+    (document.kind === 'NetworkService' || !isOwn(document)) &&
+    (document.metadata.project ?? impliedProject(applicant, kindOf(document))) === undefined;
+  if (applicant.principal.role !== 'operator' || !documents.some(isHomeless)) return documents;
+  const [project, ...others] = new Set([
+    ...(await itemsInForce(applicant.services.store, 'Project')).map(({ item }) => item.name),
+    ...ofKind(documents, 'Project').map(({ metadata }) => metadata.name),
+  ]);
+  if (others.length > 0) return documents;
+  return documents.map((each) => (isHomeless(each) ? { ...each, metadata: { ...each.metadata, project } } : each));
+}
+
 /** Gives documents the project that the caller implies, and checks that the caller may write each document. */
 function authorize(applicant: Applicant, documents: readonly AnyDocument[]): AnyDocument[] {
   const { principal } = applicant;
@@ -131,7 +145,7 @@ async function referencesOf(
 export async function proposalsFor(call: Applicant, raws: readonly unknown[]): Promise<Proposal[]> {
   const parsed = parseDocuments(raws);
   refuseIfAny(parsed.problems);
-  const documents = authorize(call, parsed.documents);
+  const documents = authorize(call, await inOnlyProject(call, parsed.documents));
   refuseIfAny(findRepeats(documents));
   const references = await referencesOf(call, documents);
   refuseIfAny(references.problems());
