@@ -44,7 +44,11 @@ export async function rehearseRestore(world, weather, records) {
     for (const kind of [...KINDS, ...(await insist(() => client.resourceKinds()))])
       found.push(...(await insist(() => client.list(kind))));
     // A restored service goes to work at once, so neither it nor its components stay as they were.
-    const isStill = ({ madeBy, document }) => !madeBy && document?.kind !== 'NetworkService';
+    // It may also take the name of a slice that is over, as any apply may.
+    const titleOf = ({ kind, metadata }) => `${kind} ${metadata.project}/${metadata.name}`;
+    const components = new Set(found.filter(({ metadata }) => metadata.madeBy).map(titleOf));
+    const isStill = ({ madeBy, document, finished }) =>
+      !madeBy && document?.kind !== 'NetworkService' && !(finished && components.has(titleOf(document)));
     const ofType = (type) => records.filter((record) => record.type === type && isStill(record));
     const wanted = ofType('document')
       .map(({ uid, document, finalizers, deleting, status }) => [
