@@ -11,7 +11,8 @@ import { type DocumentProblem, formatPath, type Path, TOO_MANY_VALUES } from '..
 import { isMap } from '../model/records.ts';
 import { BadInput, type FileError } from './exit.ts';
 import { inFile } from './in-file.ts';
-import { warnOfServices } from './service-files.ts';
+import { note } from './output.ts';
+import { warningsAbout } from './service-files.ts';
 import { displayName, fileError, readText, unreadable } from './text-files.ts';
 import { YamlFile } from './yaml.ts';
 import { explainYamlFault } from './yaml-faults.ts';
@@ -115,7 +116,7 @@ export async function readDocuments(
   const { documents, problems } = parseDocuments(sources.map(({ value }) => value));
   if (errors.length + problems.length === 0) problems.push(...(await crossCheck(documents, joinedOf)));
   if (errors.length + problems.length > 0) throw new BadInput([...errors, ...problems.map(located)]);
-  warnOfServices(documents);
+  for (const warning of warningsAbout(documents)) note(warning);
   const own = documents.filter(isOwn);
   const places = new Map<AnyDocument | undefined, number>(documents.map((document, place) => [document, place]));
   return {

@@ -1,4 +1,5 @@
 import { ApiError, Unreachable } from '../client/connection.ts';
+import { formatPath } from '../model/problems.ts';
 import { messageOf } from '../model/records.ts';
 
 export const EXIT = { yes: 0, no: 1, badInput: 2, unreachable: 3 } as const;
@@ -37,5 +38,8 @@ export function failureOf(error: unknown): Failure {
   if (error instanceof Unreachable)
     return { exitCode: EXIT.unreachable, code: 'unreachable', message: `no answer from the server: ${message}` };
   if (!(error instanceof ApiError)) return { exitCode: EXIT.no, code: 'failed', message };
-  return { exitCode: [400, 413, 422].includes(error.status) ? EXIT.badInput : EXIT.no, code: error.code, message };
+  // A command that builds its own document, as `scale` does, has no file to point into.
+  const causes = error.problems.map(({ path, message: cause }) => `${formatPath(path)}: ${cause}`);
+  const exitCode = [400, 413, 422].includes(error.status) ? EXIT.badInput : EXIT.no;
+  return { exitCode, code: error.code, message: [message, ...causes].join('\n') };
 }

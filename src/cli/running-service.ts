@@ -3,10 +3,11 @@ import { ApiError } from '../client/connection.ts';
 import { lifecycleOf } from '../client/lifecycle.ts';
 import type { Inputs } from '../core/services/expand.ts';
 import type { Stored } from '../model/api.ts';
-import { type AnyDocument, type AnyKind, type Document, kindEntry, kindOf } from '../model/documents.ts';
+import { type AnyDocument, type AnyKind, kindEntry, kindOf } from '../model/documents.ts';
 import { isOver, type Phase } from '../model/ledger.ts';
 import { isMap, mapValues } from '../model/records.ts';
-import { defines } from './service-files.ts';
+import { note } from './output.ts';
+import { type CompositionFinder, defines, warningsAbout } from './service-files.ts';
 
 /** A service as a server has it. */
 export interface RunningService {
@@ -23,18 +24,29 @@ const find = (client: Client, kind: AnyKind, name: string, project?: string): Pr
     throw error;
   });
 
-/** The stack's comes before the project's, as it does for the server. */
-export async function storedComposition(
+/** The stack's comes before the project's, as it does for the server. `named` is the project of a document that has none. */
+export async function storedCompositions(client: Client, named?: string): Promise<CompositionFinder> {
+  const all = await client.list('Composition');
+  return (kind, project = named) => {
+    const found = all.filter((each) => defines(each, kind));
+    return (
+      found.find(({ metadata }) => metadata.project === undefined) ??
+      found.find(({ metadata }) => (project ?? metadata.project) === metadata.project)
+    );
+  };
+}
+
+/** Adds the warnings that only the server's compositions bring out. */
+export async function warnAgainstServer(
   client: Client,
-  instance: AnyDocument,
-  project = instance.metadata.project,
-): Promise<Document<'Composition'> | undefined> {
-  const all = [...(await client.list('Composition')), ...(await client.list('Composition', { project }))];
-  const found = all.filter((each) => defines(each, instance));
-  return (
-    found.find(({ metadata }) => metadata.project === undefined) ??
-    found.find(({ metadata }) => (project ?? metadata.project) === metadata.project)
-  );
+  documents: readonly AnyDocument[],
+  named?: string,
+): Promise<void> {
+  if (!documents.some((each) => kindEntry(kindOf(each)).followedBy === 'services')) return;
+  const given = new Set(warningsAbout(documents));
+  for (const warning of warningsAbout(documents, await storedCompositions(client, named))) {
+    if (!given.has(warning)) note(warning);
+  }
 }
 
 export async function readRunning(client: Client, subject: AnyDocument, named?: string): Promise<RunningService> {

@@ -4,16 +4,18 @@ import { compile } from '../core/services/graph.ts';
 import { type AnyDocument, type Document, isOwn, ofKind } from '../model/documents.ts';
 import type { DefinedKind } from '../model/kinds/composition.ts';
 import { didYouMean } from '../model/spelling.ts';
-import { note } from './output.ts';
 
 export const defines = ({ spec }: Document<'Composition'>, { apiVersion, kind }: DefinedKind): boolean =>
   spec.defines.apiVersion === apiVersion && spec.defines.kind === kind;
 
-/** Warns of what is valid in the files' services and instances, and is likely a slip. */
-export function warnOfServices(documents: readonly AnyDocument[]): void {
+export type CompositionFinder = (kind: DefinedKind, project: string | undefined) => Document<'Composition'> | undefined;
+
+/** What is valid in the files' services and instances, and is likely a slip. `stored` finds what the files do not define. */
+export function warningsAbout(documents: readonly AnyDocument[], stored?: CompositionFinder): string[] {
   const compositions = ofKind(documents, 'Composition');
-  const compositionOf = (kind: DefinedKind) => compositions.find((each) => defines(each, kind))?.spec;
   const warningsOf = (document: AnyDocument): string[] => {
+    const compositionOf = (kind: DefinedKind) =>
+      (compositions.find((each) => defines(each, kind)) ?? stored?.(kind, document.metadata.project))?.spec;
     if (!isOwn(document)) {
       const spec = compositionOf(document);
       const known = Object.keys(spec?.properties ?? {});
@@ -24,7 +26,7 @@ export function warnOfServices(documents: readonly AnyDocument[]): void {
       (document.kind === 'NetworkService' || document.kind === 'Composition') && compile(document.spec).value;
     return graph ? doubtsAbout(graph, compositionOf) : [];
   };
-  for (const document of documents) {
-    for (const warning of warningsOf(document)) note(`warning: ${document.kind} ${document.metadata.name}: ${warning}`);
-  }
+  return documents.flatMap((document) =>
+    warningsOf(document).map((warning) => `warning: ${document.kind} ${document.metadata.name}: ${warning}`),
+  );
 }

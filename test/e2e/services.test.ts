@@ -56,3 +56,40 @@ test('with sweep suspended, a service of real processes starts, says what it wai
   const slices = await lab.client.list('Slice');
   expect(slices.map(({ status }) => status.phase)).toEqual(['Ended', 'Ended']);
 });
+
+test('a service becomes a kind, whose instances are checked against it, planned and scaled', async ({ lab }) => {
+  await lab.up();
+  await lab.apply(topology(zone('padua', 'simulated', 1, 4)), project('physics'), lab.image('web', 'true', { V: '' }));
+  const web = part('web', { V: '[% version %]' });
+  web.template.spec.groups.main.count = '[% replicas %]';
+  const shop = {
+    properties: { version: 'one' },
+    components: { web },
+    statusTemplate: { up: '[% web.status.phase %]' },
+  };
+  const run = (args, input) => lab.run([...args, ...(input ? ['-f', '-'] : [])], { input: JSON.stringify(input) });
+  const ofShop = { apiVersion: 'shop.example.com/v1alpha1', kind: 'Shop' };
+  const outlet = (spec) => ({ ...ofShop, metadata: { name: 'outlet' }, spec });
+  const countOf = async (name) => (await lab.client.get('Slice', name)).spec.groups.main.count;
+
+  const composed = await run(['compose', '--kind', 'Shop', '--apply'], document('NetworkService', 'shop', shop));
+  expect(composed.stdout).toBe('kind Shop of shop.example.com/v1alpha1 created\n');
+  const slip = expect.stringContaining('no property verison; did you mean version?');
+  expect(await run(['apply'], outlet({ verison: 'two' }))).toMatchObject({ code: 0, stderr: slip });
+  await run(['wait', 'Shop', 'outlet', '--for', 'Running', '--timeout', '60s']);
+  expect((await run(['plan', '--diff', '--json'], outlet({ version: 'two' }))).json.difference).toEqual({
+    web: { action: 'update', changes: [{ field: 'spec.groups.main.parameters.V', from: 'one', to: 'two' }] },
+  });
+  const mall = { components: { a: { template: ofShop } }, statusTemplate: { up: '[% a.status.upp %]' } };
+  expect((await run(['plan', '--diff'], document('NetworkService', 'mall', mall))).stderr).toContain(
+    'a.status has no "upp"',
+  );
+
+  await run(['scale', 'Shop', 'outlet', '--replicas', '2']);
+  await until(async () => (await countOf('outlet-web')) === 2);
+  await lab.apply(document('Slice', 'alone', part('web').template.spec, { project: 'physics' }));
+  await run(['scale', 'slice', 'alone', '--replicas', '2']);
+  expect(await countOf('alone')).toBe(2);
+  const refusal = { code: 2, stderr: expect.stringContaining('spec.groups.main.count: ') };
+  expect(await run(['scale', 'slice', 'alone', '--replicas', '0'])).toMatchObject(refusal);
+});

@@ -17,6 +17,7 @@ import { note, print, wantsJson } from '../output.ts';
 import { partTable } from '../part-views.ts';
 import { portTables } from '../port-views.ts';
 import { anyKindArgument, resourceTable } from '../resource-views.ts';
+import { warnAgainstServer } from '../running-service.ts';
 import { addSshKeys, sshKeysOption } from '../ssh-keys.ts';
 import { documentTable, instanceTable, monitorTable, runnerTable } from '../views.ts';
 import { toYaml } from '../yaml.ts';
@@ -67,7 +68,9 @@ async function apply(
       else if (result.outcome === 'rejected') note(resultLine(result));
     }
   };
-  const results = await (await connect()).apply(documents, { project, onResults: show }).catch((error: unknown) => {
+  const client = await connect();
+  await warnAgainstServer(client, documents, project);
+  const results = await client.apply(documents, { project, onResults: show }).catch((error: unknown) => {
     throw error instanceof ApiError && error.problems.length > 0 ? locate(error.problems, documents) : error;
   });
   show(results);

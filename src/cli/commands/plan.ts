@@ -14,7 +14,7 @@ import { type DocumentFiles, readDocuments } from '../document-files.ts';
 import { BadInput } from '../exit.ts';
 import { connect } from '../login.ts';
 import { print } from '../output.ts';
-import { type RunningService, readRunning, storedComposition } from '../running-service.ts';
+import { type RunningService, readRunning, storedCompositions, warnAgainstServer } from '../running-service.ts';
 import { defines } from '../service-files.ts';
 import { toYaml } from '../yaml.ts';
 
@@ -35,10 +35,10 @@ interface Subject {
 async function subjectOf({ all }: DocumentFiles, { name, project }: PlanFlags, client?: Client): Promise<Subject> {
   const compositions = ofKind(all, 'Composition');
   const runs: Subject[] = ofKind(all, 'NetworkService').map((document) => ({ document, spec: document.spec }));
+  const stored = client && (await storedCompositions(client, project));
   for (const document of all.filter((each) => !isOwn(each))) {
     const composition =
-      compositions.find((each) => defines(each, document)) ??
-      (client && (await storedComposition(client, document, document.metadata.project ?? project)));
+      compositions.find((each) => defines(each, document)) ?? stored?.(document, document.metadata.project);
     if (composition) runs.push({ document, spec: composition.spec });
   }
   const bare = name !== undefined || runs.length === 0 ? compositions : [];
@@ -75,6 +75,7 @@ function differenceText(name: string, { action, changes = [] }: Difference, want
 async function plan(flags: PlanFlags, command: Command): Promise<void> {
   const files = await readDocuments(flags.file);
   const client = flags.diff && (await connect());
+  if (client) await warnAgainstServer(client, files.all, flags.project);
   const { document, spec } = await subjectOf(files, flags, client);
   const named = document.metadata.project ?? valid(field.name.optional(), flags.project, '--project');
   const running: RunningService | undefined = client && (await readRunning(client, document, named));

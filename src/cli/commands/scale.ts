@@ -11,7 +11,7 @@ import { BadInput, EXIT } from '../exit.ts';
 import { connect } from '../login.ts';
 import { note, print } from '../output.ts';
 import { anyKindArgument } from '../resource-views.ts';
-import { storedComposition } from '../running-service.ts';
+import { storedCompositions } from '../running-service.ts';
 
 interface ScaleFlags {
   replicas: string;
@@ -33,7 +33,7 @@ async function serviceOf(client: Client, document: AnyDocument): Promise<Service
     if (document.kind === 'NetworkService') return document.spec;
     throw new BadInput(`a ${document.kind} cannot be scaled`);
   }
-  return (await storedComposition(client, document))?.spec;
+  return (await storedCompositions(client))(document, document.metadata.project)?.spec;
 }
 
 async function withReplicas(client: Client, document: AnyDocument, replicas: number): Promise<object> {
