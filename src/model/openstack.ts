@@ -18,6 +18,9 @@ export type OpenStackSettings = z.infer<typeof openstackSettings>;
 export const keystoneProject = z.strictObject({ project: nameOrId, domain: nameOrId.optional() });
 export type KeystoneProject = z.infer<typeof keystoneProject>;
 
+export const noKeystoneProject = (project: string): string =>
+  `project ${project} names no Keystone project; an operator can set its openstack.project`;
+
 /** Of an Image or a group. Each field of a group's replaces that of its Image. */
 export const openstackEntry = z.strictObject({
   image: nameOrId.optional(),

@@ -81,8 +81,8 @@ export async function exchange<T>(name: string, url: URL, { method, headers, bod
   const { statusCode: status = 0, statusMessage } = response;
   const answer = parsed(json);
   if (status >= 300) throw new OpenStackError(status, `${name}: ${causeIn(answer) ?? statusMessage} (${status})`);
-  // Nova answers some actions with a line of text.
-  if (answer === undefined && status !== 202 && status !== 204 && method !== 'HEAD')
+  // Nova answers some changes with nothing, or with a line of text.
+  if (answer === undefined && method === 'GET' && status !== 204)
     throw new OpenStackError(0, `${name}: the answer from ${url.origin} is not JSON`);
   return { headers: response.headers, body: answer as T };
 }

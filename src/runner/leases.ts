@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { Driver, Run } from '../drivers/driver.ts';
 import { SimulatedDriver } from '../drivers/simulated.ts';
@@ -84,6 +85,8 @@ export class LeaseKeeper {
     const { clock, say } = this.options;
     for (const name of new Set(this.activeWith(undefined).map(({ terms }) => terms.driver)))
       say(`cannot look after its ${name} instances: it was started without that driver`);
+    // Each driver adds a few, and Node warns of a leak at ten.
+    setMaxListeners(0, stop);
     const watching = Promise.all([...this.#watches.values()].map((watch) => watch.run(stop)));
     if (!stop.aborted)
       await Promise.race([watching, new Promise((resolve) => stop.addEventListener('abort', resolve))]);

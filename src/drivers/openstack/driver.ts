@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { addTo } from '../../core/amounts.ts';
 import { systemClock } from '../../model/clock.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
-import type { CloudZone } from '../../model/openstack.ts';
+import { type CloudZone, noKeystoneProject } from '../../model/openstack.ts';
 import { type Amounts, DAY, formatInstant, MINUTE, SECOND } from '../../model/quantity.ts';
 import { ensure, groupBy, mapValues, messageOf } from '../../model/records.ts';
 import type { Credentials } from '../../openstack/credentials.ts';
@@ -151,8 +151,7 @@ export class OpenStackDriver implements Driver {
     const record = this.records.get(run);
     if (record?.serverId || record?.stopped) return;
     if (isInDoubt(record)) throw new Unavailable('Nova may still act on an earlier request');
-    if (!keystone)
-      throw new Error(`project ${run.project} names no Keystone project; an operator can set its openstack`);
+    if (!keystone) throw new Error(noKeystoneProject(run.project));
     const tree = await this.#tree.reconcile(run.host);
     const { id: projectId } = await findProject(this.#admin, keystone);
     const given = run.launch?.openstack?.request === undefined ? undefined : await this.#given(run);
@@ -213,7 +212,10 @@ export class OpenStackDriver implements Driver {
     // Its cell is down, and its lease must stay as it is.
     if (server.status === 'UNKNOWN') return { state: 'starting' };
     const refusal = record.refusal ?? (run.started ? undefined : this.#whyRefused(server, run));
-    if (refusal !== record.refusal) await this.records.update(run, { refusal });
+    if (refusal !== record.refusal) {
+      this.options.say(`could not start ${run.project}/${run.slice} on ${run.host}: ${refusal}`);
+      await this.records.update(run, { refusal });
+    }
     // Its room is not free until it is gone.
     if (refusal || server.status === 'SOFT_DELETED') await this.#servers.delete(server);
     if (refusal || !hasBooted(server)) return { state: 'starting' };

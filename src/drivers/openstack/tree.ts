@@ -75,7 +75,10 @@ export class CloudTree {
       const foreign = [...sums].sort(([a], [b]) => compareText(a, b)).map(([, each]) => each);
       // The ledger cuts them to the hosts' sizes, so a new size is news too.
       const news = canonical([foreign, foreign.length > 0 && this.#zone?.hosts]);
-      if (news !== this.#reported) await this.control.reportForeign(foreign);
+      if (news === this.#reported) return;
+      // One that fails may have been stored all the same.
+      this.#reported = undefined;
+      await this.control.reportForeign(foreign);
       this.#reported = news;
     });
   }

@@ -2,6 +2,7 @@ import type { DriverName } from '../../../model/fields.ts';
 import { driversOf, type ImageSpec } from '../../../model/kinds/image.ts';
 import type { GroupSpec, SliceSpec } from '../../../model/kinds/slice.ts';
 import type { InstanceRecord, SliceRecord } from '../../../model/ledger.ts';
+import { noKeystoneProject } from '../../../model/openstack.ts';
 import { listChoices, type Problem, type Reason } from '../../../model/problems.ts';
 import { mapValues, must, own } from '../../../model/records.ts';
 import type { Launch } from '../../../model/tickets.ts';
@@ -70,6 +71,8 @@ export function undeclared(spec: SliceSpec, images: Images): Problem[] {
 export function whyNotLaunched(draft: Draft, { project, spec }: Omit<Whose, 'owner'>): Reason | undefined {
   const [unknown] = undeclared(spec, draft.images);
   if (unknown) return { code: 'unknown-name', message: unknown.message };
+  if (Object.values(spec.groups).some(({ openstack }) => openstack) && !draft.state.projects.get(project)?.openstack)
+    return { code: 'not-allowed', message: noKeystoneProject(project) };
   const [barred] = disallowed(spec, project, draft.state.policy.containers);
   return barred && { code: 'not-allowed', message: barred.message };
 }
