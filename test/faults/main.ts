@@ -1,15 +1,20 @@
 import { parseArgs } from 'node:util';
 import { hunt, MUTANTS } from './mutants.ts';
-import { simulate } from './simulation.ts';
+import { simulateNova } from './nova.ts';
+import { simulate as simulateSites } from './simulation.ts';
 
 const { values } = parseArgs({
   options: {
     seed: { type: 'string' },
     from: { type: 'string', default: '1' },
     mutants: { type: 'boolean' },
+    nova: { type: 'boolean' },
     seeds: { type: 'string', default: '300' },
   },
 });
+
+const simulate = values.nova ? simulateNova : simulateSites;
+const again = `npm run test:faults --${values.nova ? ' --nova' : ''}`;
 
 function count(flag) {
   if (/^\d+$/.test(values[flag])) return Number(values[flag]);
@@ -30,7 +35,7 @@ async function explore(from, seeds) {
   for (let seed = from; seed < from + seeds; seed++) {
     const { violation, tally } = await simulate(seed);
     for (const [what, times] of tally) totals.set(what, (totals.get(what) ?? 0) + times);
-    if (violation) console.log(`seed ${seed}: ${violation}\n  replay it with: npm run test:faults -- --seed ${seed}`);
+    if (violation) console.log(`seed ${seed}: ${violation}\n  replay it with: ${again} --seed ${seed}`);
     failed += violation ? 1 : 0;
     if ((seed - from + 1) % 500 === 0) console.error(`${seed - from + 1} of ${seeds} seeds`);
   }

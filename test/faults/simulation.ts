@@ -35,7 +35,7 @@ const STORM_MS = 2 * MINUTE;
 const SETTLE_MS = 30 * MINUTE;
 
 /** Each seed has its own mix, with some faults absent: one that is always there would mask the others. */
-function chooseWeather(world) {
+export function chooseWeather(world) {
   const rate = (...levels) => world.pick([0, ...levels]);
   return {
     kill: rate(0.001, 0.01),
@@ -97,7 +97,7 @@ async function troubleZone({ world, weather }, operator, pair) {
 }
 
 /** Waits until `loose` names nothing. */
-async function settle({ world }, loose, meanwhile) {
+export async function settle({ world }, loose, meanwhile) {
   const until = world.now + SETTLE_MS;
   while (loose() && world.now < until) {
     await meanwhile?.();

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { freePorts, Peer } from '../peer.ts';
+import { writeBinder } from './binder.ts';
 
 export const OPENSTACK_PROGRAMS = [
   ...['keystone-manage', 'placement-manage', 'glance-manage', 'neutron-db-manage', 'nova-manage', 'openstack'],
@@ -123,6 +124,7 @@ class OpenStack extends Peer {
           notify_nova_on_port_data_changes: false,
         },
         database: database('neutron'),
+        ml2: { mechanism_drivers: 'binder' },
       },
       nova: {
         ...guarded,
@@ -235,6 +237,8 @@ class OpenStack extends Peer {
   }
 
   async #startNetwork() {
+    this.env.PYTHONPATH = this.path('python');
+    writeBinder(this.env.PYTHONPATH);
     await this.#manage('neutron', 'upgrade heads', 'neutron-db-manage');
     this.#serveModule('neutron', 'neutron.cmd.eventlet.server', 'neutron');
     await this.#manage('glance', 'db sync');
