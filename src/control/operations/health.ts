@@ -129,7 +129,7 @@ async function leases(call: Call, pool: Pool): Promise<Outcome> {
   const reply = await ask<Reply<'stranded'>>(call, pool.name, { action: 'stranded' });
   if (!reply?.answer) return good('not checked, since placement gave no answer');
   const faults = reply.answer.slice(0, 10).map(({ runner, slices }) => {
-    const held = `room for ${plural(slices.length, 'open-ended slice')}, such as ${slices[0]}`;
+    const held = `room for ${plural(slices.length, 'slice')}, such as ${slices[0]}`;
     return `lost runner ${runner} holds ${held}, until it reports or is deleted`;
   });
   return faults.length > 0 ? bad(faults.join('; ')) : good('no lost runner holds room without end');

@@ -1,4 +1,6 @@
+import { overcommitted } from '../../core/zones/tree.ts';
 import type { ApiResponse } from '../../model/api.ts';
+import { policyOf } from '../../model/kinds/policy.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { type CloudZone, foreignReport } from '../../model/openstack.ts';
 import { bodyOf, type Call, ok } from '../api/call.ts';
@@ -13,11 +15,13 @@ import { findRunner, writeRunner } from './registry.ts';
 export async function readCloudZone(call: Call): Promise<ApiResponse> {
   const { store } = call.services;
   const { pool, zone } = await findRunner(call);
-  const [tree, runners, projects] = await Promise.all([
+  const [tree, runners, projects, [policy]] = await Promise.all([
     call.trees.of(store, pool),
     queryAll<RunnerItem>(store, 'runners', RUNNERS),
     documentsInForce(store, 'Project', pool),
+    documentsInForce(store, 'Policy', pool),
   ]);
+  const { overcommit } = policyOf(policy?.spec);
   const elsewhere = runners
     .filter((other) => other.pool === pool && !other.retired && other.drivers.includes('openstack'))
     .flatMap((other) => (other.zone !== zone && isWithin(other.zone, zone) ? [other.zone] : []));
@@ -29,7 +33,7 @@ export async function readCloudZone(call: Call): Promise<ApiResponse> {
     elsewhere,
     hosts: (tree?.hosts ?? [])
       .filter(({ driver, address }) => driver === 'openstack' && isHere(address))
-      .map(({ address, hostname, capacity }) => ({ address, hostname, capacity })),
+      .map(({ address, hostname, capacity }) => ({ address, hostname, capacity: overcommitted(capacity, overcommit) })),
     quotas: projects.flatMap(({ metadata, spec: { quota, openstack } }) =>
       quota && openstack ? [{ project: metadata.name, keystone: openstack }] : [],
     ),

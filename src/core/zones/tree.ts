@@ -63,7 +63,7 @@ function join(zone: Zone, sibling: Zone, link: Link): void {
   zone.links.push([sibling, link]);
 }
 
-function overcommitted(physical: Amounts, ratios: Readonly<Record<string, number>>): Amounts {
+export function overcommitted(physical: Amounts, ratios: Readonly<Record<string, number>>): Amounts {
   if (Object.keys(ratios).length === 0) return physical;
   // Rounding first keeps 1.15 × 100 from falling just short of 115.
   return mapValues(physical, (amount, resource) =>

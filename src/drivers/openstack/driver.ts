@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { addTo } from '../../core/amounts.ts';
+import { addTo, shortResource } from '../../core/amounts.ts';
 import { systemClock } from '../../model/clock.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
 import { type CloudZone, noKeystoneProject } from '../../model/openstack.ts';
@@ -160,7 +160,12 @@ export class OpenStackDriver implements Driver {
     const { flavor = sizeOf(run) } = request;
     if (zone === run.host) await this.#checkRoom(run, tree);
     const flavorRef = await flavorFor(this.#admin, flavor, { pool: tree.pool, zone, projectId });
-    const asked = { mark: record?.asked?.mark ?? randomUUID(), projectId, host: run.host, size: amountsOf(flavor) };
+    const asked = {
+      mark: record?.asked?.mark ?? randomUUID(),
+      projectId,
+      ticketed: run.amounts,
+      size: amountsOf(flavor),
+    };
     await withKeyPair(session, request.publicKey, (pair) =>
       this.#create(run, asked, { ...request, session, server: { ...request.server, ...pair, flavorRef } }),
     );
@@ -193,9 +198,20 @@ export class OpenStackDriver implements Driver {
   async #checkRoom({ host, amounts }: Run, { hosts }: CloudZone): Promise<void> {
     const isHere = (server: Server): boolean => this.#tree.hostOf(server)?.address === host;
     const others = this.#unticketed().filter(([server]) => isHere(server));
-    const taken = others.reduce((total, [, each]) => addTo(total, each), { ...amounts });
-    const { capacity = {} } = hosts.find(({ address }) => address === host) ?? {};
-    if (others.length === 0 || Object.entries(capacity).every(([name, has]) => (taken[name] ?? 0) <= has)) return;
+    if (others.length === 0) return;
+    const recordOf = this.#owners();
+    const ours = this.#servers.all.filter(isHere).map((server) => recordOf(server)?.asked?.ticketed ?? {});
+    const { capacity = amounts } = hosts.find(({ address }) => address === host) ?? {};
+    const left = [...ours, ...others.map(([, each]) => each)].reduce((room, each) => addTo(room, each, -1), {
+      ...capacity,
+    });
+    if (
+      !shortResource(
+        amounts,
+        mapValues(left, (amount) => Math.max(0, amount)),
+      )
+    )
+      return;
     await this.#tree.report(() => this.#unticketed()).catch(() => {});
     throw new NoCapacity('servers that Fairslice did not start have its room');
   }
@@ -269,7 +285,8 @@ export class OpenStackDriver implements Driver {
     return this.#servers.all.flatMap((server): [Server, Amounts][] => {
       if (!server['OS-EXT-SRV-ATTR:host']) return [];
       const { size = {} } = recordOf(server)?.asked ?? {};
-      const beyond = mapValues(amountsOf(server.flavor), (amount, name) => Math.max(0, amount - (size[name] ?? 0)));
+      const taken = amountsOf(server.image ? server.flavor : { ...server.flavor, disk: 0 });
+      const beyond = mapValues(taken, (amount, name) => Math.max(0, amount - (size[name] ?? 0)));
       return Object.values(beyond).some(Boolean) ? [[server, beyond]] : [];
     });
   }

@@ -9,7 +9,7 @@ import { namesIn } from '../folders.ts';
 export interface RunRecord extends Pick<Run, 'instance' | 'number'> {
   writtenAt: number;
   /** Written before Nova is asked. The `mark` goes into the server's metadata, to find it by if the answer is lost. */
-  asked?: { at: number; mark: string; projectId: string; host: string; size: Amounts };
+  asked?: { at: number; mark: string; projectId: string; ticketed: Amounts; size: Amounts };
   serverId?: string;
   /** Why Nova could not build it. */
   refusal?: string;

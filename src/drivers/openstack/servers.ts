@@ -22,6 +22,8 @@ export interface Server {
   created: string;
   metadata: Record<string, string>;
   flavor: Size;
+  /** Empty where its root is a volume, which takes none of the host's disk. */
+  image: { id: string } | '';
   addresses: Record<string, { addr: string; version: number; 'OS-EXT-IPS:type': string }[]>;
   fault?: { message: string };
   'OS-EXT-SRV-ATTR:host': string | null;
