@@ -59,8 +59,8 @@ describe.concurrent('roles', () => {
   });
 
   test.each(['ana', 'max', 'runner'])('%s cannot act as an operator', async (name) => {
-    const variables = document('Variables', 'v', { variables: { A: 'b' } });
-    for (const each of [pool, project('physics', { shares: 99 }), shellImage('mine', 'true'), variables])
+    const policy = document('Policy', 'lab', { containers: { registries: ['docker.io'] } });
+    for (const each of [pool, project('physics', { shares: 99 }), shellImage('mine', 'true'), policy])
       await refused(as(name).apply([each]));
     await refused(as(name).delete('Project', 'biology'));
     for (const role of ['operator', 'runner']) await refused(as(name).createToken({ role }));
