@@ -16,12 +16,12 @@ class Administrator {
   suffix = randomBytes(3).toString('hex');
   #undo = [];
 
-  constructor(session) {
-    this.session = session;
+  constructor(cloud) {
+    this.cloud = cloud;
   }
 
   call(service, request, body) {
-    return this.session.call(service, request, { body });
+    return this.cloud.call(service, request, body);
   }
 
   async make(service, kind, fields, path = `/${kind}s`) {
@@ -56,7 +56,7 @@ class Administrator {
 
 export function importSuite(cloud) {
   describe('import --openstack', () => {
-    let [lab, admin, keystone] = [];
+    let [lab, admin, session, keystone] = [];
     const run = (flags, env = cloud().adminEnv) => lab.run(['import', '--openstack', ...flags], { env });
     const passwordOf = (user, project) => ({
       ...cloud().adminEnv,
@@ -65,18 +65,18 @@ export function importSuite(cloud) {
 
     /** The hosts that `import` finds while `change` is in force. */
     async function hostsWith(change) {
-      const brief = new Administrator(admin.session);
+      const brief = new Administrator(cloud());
       const { json, stderr } = await change(brief)
         .then(() => run(['--json']))
         .finally(() => brief.tidy());
       expect(json.items, stderr).toBeDefined();
-      const { spec } = json.items[0];
-      return { levels: spec.levels, hosts: new ZoneTree(spec).hosts, stderr };
+      return { hosts: new ZoneTree(json.items[0].spec).hosts, stderr };
     }
 
     beforeAll(async () => {
       lab = new Lab();
-      admin = new Administrator(new OpenStackSession(await credentialsFrom(undefined, cloud().adminEnv)));
+      admin = new Administrator(cloud());
+      session = new OpenStackSession(await credentialsFrom(undefined, cloud().adminEnv));
       const science = await admin.enrol('project', 'science');
       const physics = await admin.enrol('project', 'physics.hep', { parent_id: science.id });
       const closed = await admin.enrol('project', 'closed', { enabled: false });
@@ -121,8 +121,8 @@ export function importSuite(cloud) {
 
     async function remove(path) {
       const isGone = (error) => error.status === 404;
-      await admin.call('compute', `DELETE ${path}`).catch(isGone);
-      await vi.waitUntil(() => admin.call('compute', `GET ${path}`).then(() => false, isGone), PATIENCE);
+      await session.call('compute', `DELETE ${path}`).catch(isGone);
+      await vi.waitUntil(() => session.call('compute', `GET ${path}`).then(() => false, isGone), PATIENCE);
     }
 
     test('gives documents and usage that a stack takes as they are', async () => {
@@ -135,13 +135,13 @@ export function importSuite(cloud) {
       await admin.call('compute', `POST /flavors/${flavor.id}/os-extra_specs`, {
         extra_specs: { census: admin.suffix },
       });
-      const image = await admin.call('image', 'POST /images', {
+      const image = await admin.call('image', 'POST /v2/images', {
         disk_format: 'raw',
         container_format: 'bare',
         visibility: 'public',
       });
-      admin.later(() => admin.call('image', `DELETE /images/${image.id}`));
-      await admin.session.call('image', `PUT /images/${image.id}/file`, {
+      admin.later(() => admin.call('image', `DELETE /v2/images/${image.id}`));
+      await session.call('image', `PUT /images/${image.id}/file`, {
         body: 'disk',
         headers: { 'content-type': 'application/octet-stream' },
       });
@@ -175,13 +175,9 @@ export function importSuite(cloud) {
       expect(specOf(closed.name)).toBeUndefined();
 
       // Nova's own report, which does not name users, is the measure.
-      const { tenant_usage: report } = await admin.session.call(
-        'compute',
-        `GET /os-simple-tenant-usage/${physics.id}`,
-        {
-          query: { start: '2020-01-01T00:00:00', end: '2100-01-01T00:00:00' },
-        },
-      );
+      const { tenant_usage: report } = await session.call('compute', `GET /os-simple-tenant-usage/${physics.id}`, {
+        query: { start: '2020-01-01T00:00:00', end: '2100-01-01T00:00:00' },
+      });
       const secondsOf = (path) => report.server_usages.find((each) => path.endsWith(each.instance_id)).hours * 3600;
       await lab.up();
       const applied = await lab.run(['apply', '-f', lab.write('lab.yaml', stdout)]);
@@ -209,7 +205,6 @@ export function importSuite(cloud) {
     });
 
     test('only reads', async () => {
-      const session = new OpenStackSession(admin.session.credentials);
       const send = vi.spyOn(session, 'send');
       await Promise.all([readCompute(session), readIdentity(session), readServers(session, Date.now())]);
       expect(new Set(send.mock.calls.map(([, request]) => request.split(' ')[0]))).toEqual(new Set(['GET']));
