@@ -1,10 +1,10 @@
 import { LIMITS } from '../../model/limits.ts';
-import { compareText, ensure, groupBy, mapValues, must } from '../../model/records.ts';
+import { compareText, groupBy, mapValues, must } from '../../model/records.ts';
 import { type Inventory, noteOn } from '../inventory.ts';
 import { distinctNames } from '../names.ts';
 import type { Aggregate, Compute, Hypervisor } from './census.ts';
 import { hasCpus, type Sizes, sizesOf } from './sizes.ts';
-import { byAddress, byNesting, type Position } from './zones.ts';
+import { byAddress, byHost, byNesting, type Position } from './zones.ts';
 
 /** The driver makes these from a Topology, so they say nothing new. */
 const isOurs = ({ name }: Aggregate): boolean => name.startsWith('fairslice/');
@@ -58,8 +58,7 @@ export function hostsOf(compute: Compute): Inventory & Pick<Sizes, 'overcommit'>
     .filter((aggregate) => !isOurs(aggregate))
     .map((aggregate) => ({ ...aggregate, hosts: aggregate.hosts.filter((host) => nodes.has(host)) }))
     .sort((a, b) => compareText(a.name, b.name));
-  const memberships = new Map<string, Aggregate[]>();
-  for (const each of aggregates) for (const host of each.hosts) ensure(memberships, host, () => []).push(each);
+  const memberships = byHost(aggregates);
   const zoneOf = (host: string): string =>
     memberships.get(host)?.find(({ metadata }) => metadata.availability_zone)?.metadata.availability_zone ??
     compute.defaultZone;

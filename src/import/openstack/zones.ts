@@ -18,6 +18,12 @@ interface Found {
   notes: string[];
 }
 
+export function byHost(aggregates: readonly Aggregate[]): Map<string, Aggregate[]> {
+  const memberships = new Map<string, Aggregate[]>();
+  for (const each of aggregates) for (const host of each.hosts) ensure(memberships, host, () => []).push(each);
+  return memberships;
+}
+
 const depthOf = (address: string): number => address.split('.').length;
 
 /** As Nova's filter reads them: a value may list several. */
@@ -26,11 +32,9 @@ const addressesOf = ({ metadata }: Aggregate): string[] =>
 
 /** Hosts that have `zone` metadata keep the deepest address that it gives them. */
 export function byAddress(aggregates: readonly Aggregate[]): Found {
-  const claims = new Map<string, string[]>();
-  for (const aggregate of aggregates)
-    for (const host of aggregate.hosts) ensure(claims, host, () => []).push(...addressesOf(aggregate));
   const torn: string[] = [];
-  const chosen = [...claims].flatMap(([host, addresses]) => {
+  const chosen = [...byHost(aggregates)].flatMap(([host, own]) => {
+    const addresses = [...new Set(own.flatMap(addressesOf))];
     const [address, ...others] = addresses.sort((a, b) => depthOf(b) - depthOf(a) || compareText(a, b));
     if (address === undefined) return [];
     const rivals = others.filter((other) => !`${address}.`.startsWith(`${other}.`));
@@ -61,8 +65,7 @@ export function byAddress(aggregates: readonly Aggregate[]): Found {
 
 /** For each aggregate, those that share hosts with it and neither hold it nor lie strictly within it. */
 function clashesAmong(aggregates: readonly Aggregate[]): Map<Aggregate, Aggregate[]> {
-  const memberships = new Map<string, Aggregate[]>();
-  for (const each of aggregates) for (const host of each.hosts) ensure(memberships, host, () => []).push(each);
+  const memberships = byHost(aggregates);
   return new Map(
     aggregates.map((one) => {
       const shared = groupBy(
