@@ -127,7 +127,7 @@ describe('the stack suits a new account', () => {
 
   test('only the functions that can set themselves off may recurse', () => {
     const allowed = FUNCTION_NAMES.filter((name) => functionOf(usual.template, name).RecursiveLoop === 'Allow');
-    expect(allowed).toEqual(['placement', 'tickets', 'services', 'lease']);
+    expect(allowed).toEqual(['placement', 'tickets', 'templates', 'services', 'lease']);
   });
 
   test('no role has a wildcard or a managed policy, and only tickets may sign', () => {
