@@ -31,10 +31,13 @@ export interface Inspector {
   services: Services;
   trees: Trees;
   catalogs: Catalogs;
+  /** Whether a change has come that this run has not published. */
+  hasNews(): Promise<boolean>;
 }
 
-/** Short, since the pool's next change is published only by the next run. */
 const CHECKING_MS = 5 * SECOND;
+/** The pool's next change, such as a failover, is published only by the next run. So checking gives way to one. */
+const GIVE_WAY_EVERY_MS = SECOND / 2;
 const WRITING_MS = 15 * SECOND;
 
 const findingsKey = (pool: string): Key => ({ pk: 'findings', sk: pool });
@@ -59,15 +62,23 @@ class Round {
   ) {}
 
   /** Expands the hosts that wait, as far as time allows, and keeps only what went wrong. */
-  async check(before: Findings, changes: readonly Changed[] | undefined): Promise<Findings> {
+  async check(
+    before: Findings,
+    changes: readonly Changed[] | undefined,
+    hasNews: Inspector['hasNews'],
+  ): Promise<Findings> {
     const { stored, tree } = this;
     if (!tree || stored.templates.size === 0) return NO_FINDINGS;
     const zones = changes ? changes.flatMap((change) => zonesAffected(change, stored)) : [''];
     const inspection = new Inspection(before, tree, zones, stored.templates.size);
-    const until = this.services.clock.now() + CHECKING_MS;
+    const { clock } = this.services;
+    const until = clock.now() + CHECKING_MS;
+    let askAt = clock.now() + GIVE_WAY_EVERY_MS;
     for (const host of inspection.waiting) {
       inspection.record(host, await this.expander.expand(host));
-      if (this.services.clock.now() >= until) break;
+      if (clock.now() < askAt) continue;
+      if (clock.now() >= until || (await hasNews())) break;
+      askAt = clock.now() + GIVE_WAY_EVERY_MS;
     }
     return inspection.findings();
   }
@@ -120,7 +131,7 @@ class Round {
  * What it has no time for stays marked. `rewrite` has it look at the statuses even if it finds nothing new.
  */
 export async function inspect(inspector: Inspector, pool: string, rewrite: boolean): Promise<void> {
-  const { services, trees, catalogs } = inspector;
+  const { services, trees, catalogs, hasNews } = inspector;
   const { store, clock } = services;
   const key = findingsKey(pool);
   const item = await store.get<FindingsItem>('documents', key);
@@ -129,7 +140,7 @@ export async function inspect(inspector: Inspector, pool: string, rewrite: boole
   const round = new Round(services, pool, stored, tree, await Expander.open(store, pool, stored, tree));
   const before = item ? await unpack<Findings>(store, item.findings) : NO_FINDINGS;
   const changes = await changesBetween(store, pool, item?.version, stored.version);
-  const findings = await round.check(before, changes);
+  const findings = await round.check(before, changes, hasNews);
 
   const isAsBefore =
     changes?.every(({ kind }) => kind === 'Variables' || kind === 'Project') &&

@@ -1,7 +1,7 @@
 import { templateOf } from '../../core/templates/documents.ts';
 import type { Hint } from '../../model/manifest.ts';
 import { type DocumentItem, inForce, Trees, toDocument } from '../documents/items.ts';
-import type { Services } from '../ports.ts';
+import type { Key, Services } from '../ports.ts';
 import { DUE_PER_RUN, dueItems, dueShard, inParallel, keyOf, NOT_DUE, sendHint } from '../storage/items.ts';
 import { Catalogs } from './catalogs.ts';
 import { type Changed, publish } from './changes.ts';
@@ -17,6 +17,8 @@ function changeOf({ kind, name, project, proposed, slice }: DueItem): Changed[] 
   return kind === undefined || name === undefined ? [] : [{ kind, name, project, zone }];
 }
 
+const stampOf = ({ pk, sk, generation, mark }: DueItem): string => JSON.stringify([pk, sk, generation, mark]);
+
 /** The `templates` function: tells a pool's runners what changed, and then checks the hosts that it affects. */
 export class TemplateKeeper {
   readonly trees = new Trees();
@@ -27,7 +29,9 @@ export class TemplateKeeper {
   async run({ pool, inputs = [] }: Hint): Promise<void> {
     const { services } = this;
     const { store, clock } = services;
-    const due = await dueItems<DueItem>(store, 'documents', dueShard('templates', pool), clock.now(), inputs);
+    const findDue = (hinted: readonly Key[]): Promise<DueItem[]> =>
+      dueItems(store, 'documents', dueShard('templates', pool), clock.now(), hinted);
+    const due = await findDue(inputs);
     if (due.length === 0) return;
     const marked = due.filter((item) => !isFindings(item));
     const changes = marked.flatMap(changeOf);
@@ -36,7 +40,14 @@ export class TemplateKeeper {
       marked.filter((item): item is DocumentItem => item.kind === 'Template'),
     );
     if (changes.length > 0) await publish(services, pool, changes);
-    await inspect(this, pool, changes.length < marked.length);
+    const seen = new Set(marked.map(stampOf));
+    const hasNews = async (): Promise<boolean> =>
+      (await findDue([])).some((item) => !isFindings(item) && !seen.has(stampOf(item)));
+    await inspect(
+      { services, trees: this.trees, catalogs: this.catalogs, hasNews },
+      pool,
+      changes.length < marked.length,
+    );
     await inParallel(marked, ({ generation, mark, dueIn, dueAt, ...item }) =>
       store.update<DueItem>('documents', keyOf(item), NOT_DUE, { generation, mark, dueIn, dueAt }),
     );
