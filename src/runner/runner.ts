@@ -64,8 +64,9 @@ export class Runner {
     leases: Lease[],
   ) {
     this.#callAlarm = new Alarm(options.clock);
-    this.#keeper = new LeaseKeeper(identity, leases, { ...options, onNews: () => this.wake() });
     this.#outputs = new Outputs(options, () => this.wake());
+    const holdsBack = this.#outputs.holdsBack.bind(this.#outputs);
+    this.#keeper = new LeaseKeeper(identity, leases, { ...options, holdsBack, onNews: () => this.wake() });
     this.registered = new Promise((resolve) => {
       this.#onRegistered = resolve;
     });

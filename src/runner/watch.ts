@@ -23,6 +23,8 @@ export interface WatchOptions {
   sweepAfterMs?: number;
   /** The ids of those that it hands out. */
   gpus?: readonly string[];
+  /** Whether a start is to wait for the next look. */
+  holdsBack?(terms: Terms): boolean;
 }
 
 type Planned = Step & { before: Active };
@@ -142,7 +144,8 @@ export class Watch {
           ? { ...seen, at: Math.round(seen.at + keeper.identity.offsetMs) }
           : seen;
       const step = nextStep(before, before.terms, this.#probes.review(before, onOurClock), now);
-      return step.action === 'start' && held.has(before) ? [] : { ...step, before };
+      const waits = step.action === 'start' && (held.has(before) || this.options.holdsBack?.(before.terms));
+      return waits ? [] : { ...step, before };
     });
   }
 

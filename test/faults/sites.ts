@@ -81,15 +81,16 @@ function filesIn(site) {
   const held = new Map();
   return {
     serve: async () => {},
+    isBehindOn: () => false,
     async take({ hosts, changed }) {
-      for await (const [{ address }, expansions] of changed((host) => host.files))
-        held.set(
-          address,
-          expansions.flatMap(({ file }) => (file ? [[file.path, file.content]] : [])),
-        );
+      for await (const [{ address, only }, expansions] of changed((host) => host.files)) {
+        const kept = only ? held.get(address).filter(({ template }) => !only.has(template.id)) : [];
+        held.set(address, kept.concat(expansions.filter(({ file }) => file)));
+      }
+      const contentsOf = (address) => held.get(address).map(({ file }) => [file.path, file.content]);
       site.files = hosts
         .filter(({ address, files }) => files && held.get(address).length > 0)
-        .map(({ address }) => ({ host: address, files: Object.fromEntries(held.get(address)) }));
+        .map(({ address }) => ({ host: address, files: Object.fromEntries(contentsOf(address)) }));
     },
   };
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { renderingOf } from '../../src/core/templates/catalog.ts';
 import { Replica } from '../../src/core/templates/replica.ts';
+import { ZoneTree } from '../../src/core/zones/tree.ts';
+import { Expanded } from '../core/templates/expanded.ts';
 
 // Templates and variables: what people do with them, and how that is judged.
 
@@ -55,8 +56,7 @@ export const TEMPLATE_DEEDS = ['applyBalancer', 'applyBackends', 'setBackends', 
 /** Follows a zone by differences through the storm, as the runner that writes to OVN does, and sets variables that must all be kept. */
 export class TemplateWitness {
   #replica = new Replica();
-  /** By host, as of the last time that the replica said it had changed. */
-  #seen = new Map();
+  #seen = new Expanded();
   #acknowledged = [];
 
   constructor(world, client, site) {
@@ -84,8 +84,7 @@ export class TemplateWitness {
     this.runner ??= this.site.disk.identity?.pool && this.site.disk.identity.id;
     if (!this.runner) return;
     await this.client.templates.follow(this.runner, this.#replica, { ovn: true });
-    for (const host of this.#replica.changedHosts())
-      this.#seen.set(host.address, renderingOf(this.#replica.catalog.expand(host)));
+    this.#seen.follow(this.#replica);
   }
 
   /** Once all has settled, what was worked out step by step is what a fresh look gives. */
@@ -98,11 +97,12 @@ export class TemplateWitness {
       );
     await this.#follow();
     const problems = [];
-    for (const { address } of await client.hosts.list()) {
+    // Not the list of hosts, which `placement` answers: where no hint arrives, that outlasts the client's patience.
+    for (const { address } of new ZoneTree((await client.get('Topology', 'lab')).spec).hosts) {
       const fresh = await client.templates.render(address);
       problems.push(...fresh.problems);
       if (this.runner && address.startsWith(`${this.site.zone}.`))
-        same(`the replica has for ${address}`, this.#seen.get(address), fresh);
+        same(`the replica has for ${address}`, this.#seen.rendering(address), fresh);
     }
     const texts = (some) => some.map((problem) => JSON.stringify(problem)).sort();
     for (const { metadata, status } of await client.list('Template')) {

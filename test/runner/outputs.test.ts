@@ -103,6 +103,19 @@ describe('files', () => {
     expect(['a/etc/motd', 'a/old', 'b/etc/motd'].map(read)).toEqual(['good', undefined, undefined]);
   });
 
+  test('a start waits for the files that the runner has heard of', async () => {
+    await restart();
+    const terms = { project: 'physics', slice: 'web', host: 'a', driver: 'process', launch: {} };
+    const holding = rig.hold(file('motd', 'motd', 'hello'));
+    expect([terms, { ...terms, driver: 'simulated' }].map((each) => rig.outputs.holdsBack(each))).toEqual([
+      true,
+      false,
+    ]);
+    while (rig.outputs.holdsBack(terms)) await new Promise(setImmediate);
+    expect(read('a/motd')).toBe('hello');
+    await holding;
+  });
+
   test('a file that cannot be written is reported by template and host, and holds up no other', async () => {
     await restart();
     await rig.hold(file('long', 'é'.repeat(200), '.'), file('short', 'short', '.'));
@@ -135,6 +148,31 @@ test('a chassis has the gate of an entry just when it is to have the entry, and 
     }
   });
   fc.assert(property, { seed: 10 });
+});
+
+test("amending some templates' entries gives what setting them all would", () => {
+  const entries = [0, 1, 2, 3].map((i) => ({
+    template: `t${i}`,
+    needs: [`shared${i % 2}`, `backends${i}`],
+    sharedGate: `shared${i % 2}`,
+    ownGate: `own${i}`,
+  }));
+  const bindings = (some) => ({
+    entries: some,
+    variables: new Map(some.flatMap(({ needs }) => needs.map((name) => [name, name]))),
+  });
+  const some = fc.subarray(entries);
+  const property = fc.property(some, some, some, (before, changed, after) => {
+    const [amended, whole] = [new Plan(), new Plan()];
+    const fresh = after.filter((each) => changed.includes(each));
+    for (const plan of [amended, whole]) plan.set('b', bindings(entries));
+    amended.set('a', bindings(before));
+    amended.amend('a', new Set(changed.map(({ template }) => template)), bindings(fresh));
+    whole.set('a', bindings([...before.filter((each) => !changed.includes(each)), ...fresh]));
+    const wanted = (plan) => plan.wanted((gateOf) => entries.map(gateOf));
+    expect(wanted(amended)).toEqual(wanted(whole));
+  });
+  fc.assert(property, { seed: 10, numRuns: 50 });
 });
 
 describe('flags', () => {

@@ -63,6 +63,7 @@ export class OutputRig {
     this.#reported.set(output, undefined);
     return {
       isZoneWide: output.isZoneWide,
+      isBehindOn: output.isBehindOn?.bind(output),
       take: async (revision) => {
         const version = this.#version;
         await output.take(revision);

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Expander } from '../../src/control/templates/expander.ts';
 import { renderingOf } from '../../src/core/templates/catalog.ts';
 import { Replica } from '../../src/core/templates/replica.ts';
-import { document } from '../faults/people.ts';
+import { document, sliceSpec } from '../faults/people.ts';
 import { eventually, inCalmWorld } from '../support/calm.ts';
 
 const variables = (name, zone, values, more) => document('Variables', name, { zone, variables: values, ...more });
@@ -274,4 +275,48 @@ test("a service's expressions see the status of a template that it made", () =>
     await client.apply([document('NetworkService', 'whole', spec)]);
 
     await eventually(world, async () => (await client.get('NetworkService', 'whole')).status.reach > 0, 5000);
+  }));
+
+test("an instance starts with the files that apply only on its slice's hosts", () =>
+  inCalmWorld(async ({ world, checker, sites, members: [{ client }] }) => {
+    await client.apply([document('Template', 'conf', { slice: 'web', file: { path: 'conf', content: 'x' } })]);
+    await world.sleep(5000);
+    const had = [];
+    const started = checker.started.bind(checker);
+    checker.started = (run) => {
+      const files = sites.flatMap((site) => site.files).find(({ host }) => host === run.host)?.files;
+      had.push(files?.['projects/open/conf']);
+      started(run);
+    };
+    await client.apply([document('Slice', 'web', sliceSpec('web', { count: 2, seconds: 60 }))]);
+
+    await eventually(world, () => had.length === 2);
+    expect(had).toEqual(['x', 'x']);
+  }));
+
+test('a change reaches runners while the hosts are still being checked for the last one', () =>
+  inCalmWorld(async (scene) => {
+    const { world, operator } = scene;
+    const { client } = operator;
+    const hosts = Array.from({ length: 12 }, (_, i) => ({ name: `h${i}`, resources: { cpu: 1 } }));
+    await client.apply([
+      document('Topology', 'lab', { zones: [{ name: 'east', driver: 'process', hosts }] }),
+      variables('web', 'east', { B: '10.1.0.1:80' }),
+    ]);
+    const east = await follower(scene, scene.sites[0]);
+    await east.catchUp();
+    const { expand } = Expander.prototype;
+    const slow = vi.spyOn(Expander.prototype, 'expand').mockImplementation(async function (host) {
+      await world.sleep(600);
+      return expand.call(this, host);
+    });
+    onTestFinished(() => slow.mockRestore());
+
+    await client.apply([balancer('web', { '10.0.0.1:80': '^B' })]);
+    await eventually(world, () => slow.mock.calls.length > 0);
+    await client.templates.set('web', { B: '10.1.0.2:80' });
+
+    await east.catchUp();
+    expect(east.vips('web')).toEqual({ '10.0.0.1:80': ['10.1.0.2:80'] });
+    await eventually(world, async () => (await problemsOf(client, 'web'))?.length === 0);
   }));

@@ -123,11 +123,12 @@ export class Catalog {
     return own(builtInsOf(host), variable) ?? { code: 'undefined-variable', message, variable };
   }
 
-  expand(host: HostFacts): Expansion[] {
+  /** `only` must have the rivals of each template that it has. */
+  expand(host: HostFacts, only?: ReadonlySet<string>): Expansion[] {
     const claims = new Claims();
     const rations = new Map<string, ReturnType<typeof rationed>>();
     return this.templates
-      .filter((template) => this.appliesTo(template, host.address))
+      .filter((template) => (only?.has(template.id) ?? true) && this.appliesTo(template, host.address))
       .map((template) => {
         const ration = template.project === undefined ? undefined : ensure(rations, template.project, rationed);
         const lookUp: LookUp = (variable) => this.valueOf(template, host, variable);

@@ -12,6 +12,12 @@ import type {
 import { slicesOf } from './built-ins.ts';
 import { Catalog, zonesOver } from './catalog.ts';
 import { applyEdits } from './edits.ts';
+import { withRivals } from './rivals.ts';
+
+export interface ChangedHost extends ServedHost {
+  /** The ids of the templates that may differ there, or be gone. Without it, all may. */
+  only?: ReadonlySet<string>;
+}
 
 /** A runner's copy of what its hosts' templates are expanded from. It is whole once nothing is `wanted`. */
 export class Replica {
@@ -23,8 +29,9 @@ export class Replica {
   readonly #slices = new Map<string, Backend[]>();
   readonly #hosts = new Map<string, ServedHost[]>();
   readonly #bodies = new Map<string, VariablesBody>();
-  /** The zones in which something changed since `changedHosts`. */
+  /** Since `changedHosts`: the zones whose hosts or variables changed, and the templates that did, as they were and are. */
   readonly #touched = new Set<string>();
+  readonly #revised = new Set<Template>();
   #catalog: Catalog | undefined;
 
   get hosts(): readonly ServedHost[] {
@@ -72,42 +79,62 @@ export class Replica {
   }
 
   /** The hosts whose expansions may differ from what they were at the last call. */
-  changedHosts(): ServedHost[] {
-    if (this.#touched.size === 0) return [];
-    const hosts = this.hosts.filter(({ address }) => zonesOver(address).some((zone) => this.#touched.has(zone)));
+  changedHosts(): ChangedHost[] {
+    const revised = this.#touched.has('') ? [] : [...this.#revised];
+    const only = revised.length > 0 ? withRivals(revised, this.#templates.values()) : undefined;
+    const scopes = new Set(revised.map(({ spec }) => spec.zone ?? ''));
+    const hosts = this.hosts.flatMap((host): ChangedHost[] => {
+      const zones = zonesOver(host.address);
+      if (zones.some((zone) => this.#touched.has(zone))) return [host];
+      return zones.some((zone) => scopes.has(zone)) ? [{ ...host, only }] : [];
+    });
     this.#touched.clear();
+    this.#revised.clear();
     return hosts;
   }
 
   #takeOne(change: SourceChange): void {
-    const zonesOf = (concerns: (template: Template) => boolean): string[] =>
-      [...this.#templates.values()].filter(concerns).map(({ spec }) => spec.zone ?? '');
+    const revise = (concerns: (template: Template) => boolean) => (): void => {
+      if (this.#touched.has('')) return;
+      for (const template of this.#templates.values()) if (concerns(template)) this.#revised.add(template);
+    };
     const { id } = change;
     switch (change.type) {
       case 'hosts':
-        this.#put(this.#hosts, id, change.value, () => ['']);
+        this.#put(this.#hosts, id, change.value, () => this.#touch(''));
         break;
       case 'template':
-        this.#put(this.#templates, id, change.value, ({ spec }) => [spec.zone ?? '']);
+        this.#put(this.#templates, id, change.value, (template) => this.#revised.add(template));
         break;
       case 'project':
-        this.#put(this.#rights, id, change.value, () => zonesOf(({ project }) => project === id));
+        this.#put(
+          this.#rights,
+          id,
+          change.value,
+          revise(({ project }) => project === id),
+        );
         break;
       case 'slice':
-        this.#put(this.#slices, id, change.value, () => zonesOf((template) => slicesOf(template).includes(id)));
+        this.#put(
+          this.#slices,
+          id,
+          change.value,
+          revise((template) => slicesOf(template).includes(id)),
+        );
         break;
       case 'variables': {
-        this.#put(this.#heads, id, change.value, ({ zone }) => [zone]);
+        this.#put(this.#heads, id, change.value, ({ zone }) => this.#touch(zone));
         const body = this.#bodies.get(id);
         if (body && body.base === change.value?.base) applyEdits(body.variables, change.value.edits);
       }
     }
   }
 
-  #put<T>(held: Map<string, T>, id: string, value: T | undefined, zonesOf: (value: T) => string[]): void {
+  /** If the value is new, `mark` is given the old one and then the new. */
+  #put<T>(held: Map<string, T>, id: string, value: T | undefined, mark: (value: T) => unknown): void {
     const before = held.get(id);
     if (before && value ? canonical(before) === canonical(value) : before === value) return;
-    if (!this.#touched.has('')) for (const each of [before, value]) if (each) this.#touch(...new Set(zonesOf(each)));
+    for (const each of [before, value]) if (each) mark(each);
     this.#catalog = undefined;
     if (value) held.set(id, value);
     else held.delete(id);

@@ -20,6 +20,8 @@ export class FilesOutput implements Output {
   readonly #alarm: Alarm;
   /** By host, once a revision has been taken. */
   #files: ReadonlyMap<string, HostFile[]> | undefined;
+  /** Those that it last tried to write. */
+  #tried: ReadonlyMap<string, HostFile[]> | undefined;
   /** Hosts whose folders are known to be right, with the files that they were given. */
   readonly #written = new Map<string, readonly HostFile[]>();
 
@@ -36,14 +38,18 @@ export class FilesOutput implements Output {
   async take({ hosts, changed }: Revision): Promise<void> {
     const served = hosts.filter((host) => host.files);
     const files = new Map(served.map(({ address }) => [address, this.#files?.get(address) ?? []]));
-    for await (const [{ address }, expansions] of changed((host) => host.files)) {
-      files.set(
-        address,
-        expansions.flatMap(({ template, file }) => (file ? { template: template.id, ...file } : [])),
-      );
+    for await (const [{ address, only }, expansions] of changed((host) => host.files)) {
+      const kept = files.get(address)?.filter(({ template }) => only && !only.has(template)) ?? [];
+      const fresh = expansions.flatMap(({ template, file }) => (file ? { template: template.id, ...file } : []));
+      files.set(address, kept.concat(fresh));
     }
     this.#files = files;
     this.#alarm.ring();
+  }
+
+  isBehindOn(host: string): boolean {
+    const files = this.#files?.get(host) ?? [];
+    return files.length > 0 && files !== this.#tried?.get(host);
   }
 
   async serve({ report }: OutputContext, stopping: AbortSignal): Promise<void> {
@@ -74,6 +80,7 @@ export class FilesOutput implements Output {
       for (const [{ template, path }, error] of failures)
         problems.push({ template, host, code: 'not-written', message: `cannot write ${path} (${causeOf(error)})` });
     }
+    this.#tried = wanted;
     return problems;
   }
 

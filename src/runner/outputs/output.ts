@@ -1,4 +1,5 @@
 import type { Catalog, Expansion } from '../../core/templates/catalog.ts';
+import type { ChangedHost } from '../../core/templates/replica.ts';
 import { SECOND } from '../../model/quantity.ts';
 import type { ServedHost, TemplateProblem } from '../../model/templates.ts';
 
@@ -8,8 +9,8 @@ export interface Revision {
   zone: string;
   catalog: Catalog;
   hosts: readonly ServedHost[];
-  /** Expands each host that may have changed and `matters`, a few at a time, so that leases are not held up. */
-  changed(matters: (host: ServedHost) => boolean): AsyncIterable<[ServedHost, Expansion[]]>;
+  /** Expands what may have changed on each host that `matters`, a few at a time, so that leases are not held up. */
+  changed(matters: (host: ServedHost) => boolean): AsyncIterable<[ChangedHost, Expansion[]]>;
 }
 
 export interface OutputContext {
@@ -24,6 +25,8 @@ export interface Output {
   /** It serves the whole zone, and so stops when another runner takes the zone. */
   readonly isZoneWide: boolean;
   take(revision: Revision): Promise<void>;
+  /** Whether it has taken, and not yet tried to write, something that this host's instances read. */
+  isBehindOn?(host: string): boolean;
   /** Writes what it has taken, again and again, until `stopping` aborts. It never throws. */
   serve(context: OutputContext, stopping: AbortSignal): Promise<void>;
 }

@@ -1,13 +1,15 @@
 import type { Client } from '../../client/client.ts';
+import { sliceIdOf } from '../../core/templates/built-ins.ts';
 import type { Expansion } from '../../core/templates/catalog.ts';
-import { Replica } from '../../core/templates/replica.ts';
+import { type ChangedHost, Replica } from '../../core/templates/replica.ts';
 import type { Clock } from '../../model/clock.ts';
-import { HOUR } from '../../model/quantity.ts';
-import { groupBy, messageOf } from '../../model/records.ts';
+import { isWithin } from '../../model/kinds/topology.ts';
+import { HOUR, SECOND } from '../../model/quantity.ts';
+import { cached, groupBy, messageOf } from '../../model/records.ts';
 import type { SyncResponse } from '../../model/runners.ts';
-import { MOST_OUTPUT_PROBLEMS, type ServedHost, type TemplateProblem } from '../../model/templates.ts';
+import { MOST_OUTPUT_PROBLEMS, type ServedHost, sourceId, type TemplateProblem } from '../../model/templates.ts';
 import { Alarm } from '../alarm.ts';
-import type { Identity } from '../journal.ts';
+import type { Identity, Terms } from '../journal.ts';
 import { type Output, retryMs } from './output.ts';
 
 export interface OutputsOptions {
@@ -23,6 +25,8 @@ type Heard = Pick<Identity, 'id' | 'pool'> & Pick<SyncResponse, 'filesVersion' |
 
 /** The longest that it expands hosts without a pause. */
 const TURN_MS = 20;
+/** The longest that a start waits for its host's files. */
+const FILES_WAIT_MS = 5 * SECOND;
 
 /** Each template's first problem goes before any template's second, so that one cannot crowd out the others. */
 const foremost = (problems: readonly TemplateProblem[]): TemplateProblem[] =>
@@ -38,8 +42,9 @@ export class Outputs {
   readonly #alarm: Alarm;
   readonly #replaced = new AbortController();
   readonly #problems = new Map<Output, TemplateProblem[]>();
-  /** The addresses of hosts that have changed since every output last took a revision. */
-  readonly #changed = new Set<string>();
+  /** By address, the hosts that have changed since every output last took a revision. */
+  readonly #changed = new Map<string, ChangedHost>();
+  readonly #firstAskedAt = cached((_terms: Terms) => this.options.clock.now());
   /** Those who wait for the control plane's next answer, and then for it to be taken. */
   readonly #waiting: Record<'unheard' | 'heard', (() => void)[]> = { unheard: [], heard: [] };
   #heard: Heard | undefined;
@@ -60,6 +65,23 @@ export class Outputs {
     if (heard.replaced) this.#replaced.abort();
     this.#waiting.heard.push(...this.#waiting.unheard.splice(0));
     if (heard.filesVersion !== this.#taken || this.#waiting.heard.length > 0) this.#alarm.ring();
+  }
+
+  /** Whether an instance should wait to start, since files that it may read are on their way. */
+  holdsBack(terms: Terms): boolean {
+    const { outputs = [], clock } = this.options;
+    const { project, slice, host, launch, driver } = terms;
+    if (!this.#heard || !launch || driver === 'simulated' || !outputs.some(({ isBehindOn }) => isBehindOn))
+      return false;
+    if (clock.now() >= this.#firstAskedAt(terms) + FILES_WAIT_MS) return false;
+    if (this.#heard.filesVersion !== this.#taken || outputs.some((output) => output.isBehindOn?.(host))) return true;
+    // A lease outruns the news that its slice, and so that slice's templates, are on this host.
+    const { catalog } = this.#replica;
+    return catalog.templates.some((template) => {
+      const { file, slice: followed, zone = '' } = template.spec;
+      const isOfSlice = file && followed && sliceIdOf(template, followed) === sourceId({ name: slice, project });
+      return isOfSlice && isWithin(host, zone) && !catalog.appliesTo(template, host);
+    });
   }
 
   async serve(stopping: AbortSignal): Promise<void> {
@@ -105,7 +127,8 @@ export class Outputs {
     const { client, zone } = this.options;
     const replica = this.#replica;
     await client.templates.follow(id, replica, { ovn: outputs.some(({ isZoneWide }) => isZoneWide) });
-    for (const { address } of replica.changedHosts()) this.#changed.add(address);
+    for (const host of replica.changedHosts())
+      this.#changed.set(host.address, this.#changed.has(host.address) ? { ...host, only: undefined } : host);
     for (const output of outputs) {
       await output.take({
         zone: zone ? `${pool}/${zone}` : `${pool}`,
@@ -121,12 +144,13 @@ export class Outputs {
   async *#expand(
     matters: (host: ServedHost) => boolean,
     stopping: AbortSignal,
-  ): AsyncIterable<[ServedHost, Expansion[]]> {
+  ): AsyncIterable<[ChangedHost, Expansion[]]> {
     const { clock } = this.options;
     let pauseAt = clock.now() + TURN_MS;
     for (const host of this.#replica.hosts) {
-      if (!this.#changed.has(host.address) || !matters(host)) continue;
-      yield [host, this.#replica.catalog.expand(host)];
+      const changed = this.#changed.get(host.address);
+      if (!changed || !matters(host)) continue;
+      yield [changed, this.#replica.catalog.expand(host, changed.only)];
       if (clock.now() < pauseAt) continue;
       await clock.sleep(0);
       stopping.throwIfAborted();

@@ -30,8 +30,11 @@ export class OvnOutput implements Output {
     const hostsOf = groupBy(revision.hosts, ({ chassis }) => chassis);
     const isOneHost = (chassis: string): boolean => hostsOf.get(chassis)?.length === 1;
     for (const chassis of this.#plan.chassis) if (!isOneHost(chassis)) this.#plan.set(chassis);
-    for await (const [host, expansions] of revision.changed(({ chassis }) => isOneHost(chassis)))
-      this.#plan.set(host.chassis, bindingsOf(catalog, host, expansions));
+    for await (const [host, expansions] of revision.changed(({ chassis }) => isOneHost(chassis))) {
+      const bindings = bindingsOf(catalog, host, expansions);
+      if (host.only) this.#plan.amend(host.chassis, host.only, bindings);
+      else this.#plan.set(host.chassis, bindings);
+    }
     this.#writer.want({
       zone,
       ...this.#plan.wanted((gateOf) => catalog.templates.flatMap((each) => rowOf(catalog, each, gateOf) ?? [])),

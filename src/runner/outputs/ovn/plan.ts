@@ -3,6 +3,9 @@ import type { Wanted, WantedRow } from './tables.ts';
 
 /** A VIP or a rule. A chassis installs nothing for it unless its gate, a variable in its text, is defined there. */
 export interface Entry {
+  template: string;
+  /** The variables that it needs, with its shared gate. */
+  needs: readonly string[];
   /** The gate that it shares with others, such as the variable for a VIP's address. */
   sharedGate: string;
   /** Its gate for as long as some chassis has the shared one, and must not have this entry. */
@@ -51,6 +54,15 @@ export class Plan {
     this.#variables.delete(chassis);
     if (bindings) this.#bindings.set(chassis, bindings);
     else this.#bindings.delete(chassis);
+  }
+
+  /** Replaces the entries of these templates alone. */
+  amend(chassis: string, templates: ReadonlySet<string>, fresh: Bindings): void {
+    const before = must(this.#bindings.get(chassis), `chassis ${chassis}`);
+    const kept = before.entries.filter(({ template }) => !templates.has(template));
+    const variables = new Map(fresh.variables);
+    for (const { needs } of kept) for (const name of needs) variables.set(name, must(before.variables.get(name), name));
+    this.set(chassis, { entries: kept.concat(fresh.entries), variables });
   }
 
   wanted(rowsWith: (gateOf: GateOf) => WantedRow[]): Wanted {

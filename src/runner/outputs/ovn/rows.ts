@@ -55,7 +55,10 @@ const vipsOf = cached((template: Template): Map<string, VipEntry> => {
         ? { text: backends.match(/[^,\s]+/g)?.join(',') ?? '' }
         : { variable: nameFor('backends', template, backends) },
     };
-    return [key, entry];
+    const needs = [entry.sharedGate, entry.port?.variable, entry.backends.variable].filter(
+      (name) => name !== undefined,
+    );
+    return [key, { ...entry, template: template.id, needs }];
   });
   return new Map(entries);
 });
@@ -71,7 +74,13 @@ const ruleOf = cached((template: Template): RuleEntry => {
     names.set(variable, nameFor('match', template, `^${variable}`));
     return '';
   });
-  return { sharedGate: ON, ownGate: nameFor('gate', template, ''), names };
+  return {
+    template: template.id,
+    needs: [ON, ...names.values()],
+    sharedGate: ON,
+    ownGate: nameFor('gate', template, ''),
+    names,
+  };
 });
 
 export function bindingsOf(catalog: Catalog, host: HostFacts, expansions: readonly Expansion[]): Bindings {
