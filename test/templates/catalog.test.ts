@@ -34,6 +34,17 @@ async function follower({ world, cloud, operator }, site) {
   };
 }
 
+/** Runs of `templates` go one at a time, as on its real queue, and each once `turn` resolves. */
+function queueTemplates(cloud, turn = () => {}) {
+  const invoke = cloud.invoke.bind(cloud);
+  let last = Promise.resolve();
+  cloud.invoke = (name, event) => {
+    if (name !== 'templates') return invoke(name, event);
+    last = last.then(turn).then(() => invoke(name, event));
+    return last;
+  };
+}
+
 const problemsOf = async (client, name) => (await client.get('Template', name)).status.problems;
 
 describe('a runner', () => {
@@ -278,9 +289,10 @@ test("a service's expressions see the status of a template that it made", () =>
   }));
 
 test("an instance starts with the files that apply only on its slice's hosts", () =>
-  inCalmWorld(async ({ world, checker, sites, members: [{ client }] }) => {
+  inCalmWorld(async ({ world, cloud, checker, sites, members: [{ client }] }) => {
     await client.apply([document('Template', 'conf', { slice: 'web', file: { path: 'conf', content: 'x' } })]);
-    await world.sleep(5000);
+    await world.sleep(20_000);
+    queueTemplates(cloud, () => eventually(world, () => sites.some(({ disk }) => disk.leases.size > 0)));
     const had = [];
     const started = checker.started.bind(checker);
     checker.started = (run) => {
@@ -288,10 +300,10 @@ test("an instance starts with the files that apply only on its slice's hosts", (
       had.push(files?.['projects/open/conf']);
       started(run);
     };
-    await client.apply([document('Slice', 'web', sliceSpec('web', { count: 2, seconds: 60 }))]);
+    await client.apply([document('Slice', 'web', sliceSpec('web', { count: 1, seconds: 60 }))]);
 
-    await eventually(world, () => had.length === 2);
-    expect(had).toEqual(['x', 'x']);
+    await eventually(world, () => had.length > 0);
+    expect(had).toEqual(['x']);
   }));
 
 test('a change reaches runners while the hosts are still being checked for the last one', () =>
@@ -305,6 +317,7 @@ test('a change reaches runners while the hosts are still being checked for the l
     ]);
     const east = await follower(scene, scene.sites[0]);
     await east.catchUp();
+    queueTemplates(scene.cloud);
     const { expand } = Expander.prototype;
     const slow = vi.spyOn(Expander.prototype, 'expand').mockImplementation(async function (host) {
       await world.sleep(600);

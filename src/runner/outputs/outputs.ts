@@ -1,6 +1,6 @@
 import type { Client } from '../../client/client.ts';
 import { sliceIdOf } from '../../core/templates/built-ins.ts';
-import type { Expansion } from '../../core/templates/catalog.ts';
+import type { Catalog, Expansion } from '../../core/templates/catalog.ts';
 import { type ChangedHost, Replica } from '../../core/templates/replica.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
@@ -36,6 +36,14 @@ const foremost = (problems: readonly TemplateProblem[]): TemplateProblem[] =>
     .slice(0, MOST_OUTPUT_PROBLEMS)
     .map(({ problem }) => problem);
 
+/** A lease outruns the news that its slice, and so that slice's templates, are on its host. */
+const expectsFiles = (catalog: Catalog, { project, slice: name, host }: Terms): boolean =>
+  catalog.templates.some((template) => {
+    const { file, slice, zone = '' } = template.spec;
+    const isOfSlice = file && slice && sliceIdOf(template, slice) === sourceId({ name, project });
+    return isOfSlice && isWithin(host, zone) && !catalog.appliesTo(template, host);
+  });
+
 /** Follows the control plane's templates, hands each change to the outputs, and reports what they cannot do. */
 export class Outputs {
   readonly #replica = new Replica();
@@ -50,6 +58,8 @@ export class Outputs {
   #heard: Heard | undefined;
   #taken: number | undefined;
   #reported: string | undefined;
+  /** For files that a start waits for, since an idle runner's next call may be far off. */
+  #askAgainAt = 0;
 
   /** `call` has the runner call the control plane now. */
   constructor(
@@ -70,18 +80,17 @@ export class Outputs {
   /** Whether an instance should wait to start, since files that it may read are on their way. */
   holdsBack(terms: Terms): boolean {
     const { outputs = [], clock } = this.options;
-    const { project, slice, host, launch, driver } = terms;
+    const { host, launch, driver } = terms;
     if (!this.#heard || !launch || driver === 'simulated' || !outputs.some(({ isBehindOn }) => isBehindOn))
       return false;
     if (clock.now() >= this.#firstAskedAt(terms) + FILES_WAIT_MS) return false;
     if (this.#heard.filesVersion !== this.#taken || outputs.some((output) => output.isBehindOn?.(host))) return true;
-    // A lease outruns the news that its slice, and so that slice's templates, are on this host.
-    const { catalog } = this.#replica;
-    return catalog.templates.some((template) => {
-      const { file, slice: followed, zone = '' } = template.spec;
-      const isOfSlice = file && followed && sliceIdOf(template, followed) === sourceId({ name: slice, project });
-      return isOfSlice && isWithin(host, zone) && !catalog.appliesTo(template, host);
-    });
+    if (!expectsFiles(this.#replica.catalog, terms)) return false;
+    if (clock.now() >= this.#askAgainAt) {
+      this.#askAgainAt = clock.now() + SECOND;
+      this.call();
+    }
+    return true;
   }
 
   async serve(stopping: AbortSignal): Promise<void> {
