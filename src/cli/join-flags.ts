@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { type Command, Option } from 'commander';
 import * as field from '../model/fields.ts';
-import type { Machine } from '../model/joining.ts';
+import { JOINING_DRIVERS, type Machine } from '../model/joining.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type Amounts, formatAmount, isSize, parseAmounts, type Quantity } from '../model/quantity.ts';
 import { mapValues } from '../model/records.ts';
@@ -23,11 +23,7 @@ export function addJoinFlags(command: Command): void {
   const options = [
     new Option('--name <name>', "the host's; by default this machine's, up to the first dot"),
     new Option('--labels <list>', 'such as model=A100,room=12'),
-    new Option('--driver <driver>', 'container with --engine, or else process').choices([
-      'container',
-      'process',
-      'simulated',
-    ]),
+    new Option('--driver <driver>', 'container with --engine, or else process').choices(JOINING_DRIVERS),
     new Option('--resources <list>', 'in place of what is measured, or besides it, such as cpu=8,fpga=1'),
     new Option('--reserve <list>', 'what is not offered, such as cpu=2,memory=4Gi'),
   ];

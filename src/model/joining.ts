@@ -15,10 +15,13 @@ const machine = z.strictObject({
   labels: field.labels.optional(),
 });
 
+/** A cloud's hosts are for a Topology to declare, since their runner is believed about other projects' servers. */
+export const JOINING_DRIVERS = ['container', 'process', 'simulated'] as const;
+
 export const joinRequest = z.strictObject({
   /** A secret that the machine made. The host is for whoever has it. */
   key: z.string().regex(/^[0-9a-z]{32,128}$/),
-  host: machine,
+  host: machine.extend({ driver: z.enum(JOINING_DRIVERS) }),
 });
 
 export const joinedHost = z.object({
@@ -30,7 +33,7 @@ export const joinedHost = z.object({
 });
 
 export type Machine = z.infer<typeof machine>;
-export type JoinRequest = z.infer<typeof joinRequest>;
+export type JoinRequest = Omit<z.infer<typeof joinRequest>, 'host'> & { host: Machine };
 export type JoinedHost = z.infer<typeof joinedHost>;
 
 /** A joined host in a Topology's status. */

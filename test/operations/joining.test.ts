@@ -114,3 +114,10 @@ test('joined hosts come back from a checkpoint and from a backup', () =>
     expect(records.filter(({ type }) => type === 'joined')).toHaveLength(2);
     await rehearseRestore(world, weather, records);
   }));
+
+test("a machine cannot join as a cloud's host", () =>
+  withMachines(async ({ joiner }) => {
+    const { key, host } = request('c');
+    for (const driver of ['openstack', 'ec2'])
+      await expect(joiner.hosts.join({ key, host: { ...host, driver } })).rejects.toMatchObject({ status: 400 });
+  }));
