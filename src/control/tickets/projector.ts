@@ -16,6 +16,7 @@ import { getPool, type Pool } from '../ledger/pools.ts';
 import type { Services } from '../ports.ts';
 import { projectAccount } from '../priority/rankings.ts';
 import { postOrder } from '../runners/items.ts';
+import { forgetEnded } from '../servers/ended.ts';
 import { tellMakersOf } from '../services/marks.ts';
 import { inParallel, sendHint } from '../storage/items.ts';
 import { pack } from '../storage/packed.ts';
@@ -116,15 +117,13 @@ async function projectBatch(services: Services, pool: Pool, entries: readonly Co
     entries.flatMap(({ changes }) => changes),
   );
   await inParallel(news.values(), (each) => writeStatus(services, pool, each));
+  const changed = [...news.values()].map(({ slice }) => slice);
   await tellMakersOf(
     services,
-    [...news.values()].map(({ slice: { name, project } }) => documentKey({ kind: 'Slice', name, project })),
+    changed.map(({ name, project }) => documentKey({ kind: 'Slice', name, project })),
   );
-  await tellTemplates(
-    services,
-    pool.name,
-    [...news.values()].map(({ slice }) => slice),
-  );
+  await tellTemplates(services, pool.name, changed);
+  await forgetEnded(services, changed);
   await projectReadings(services, pool, entries);
   await inParallel(accounts.values(), ({ account, seq }) => projectAccount(services.store, pool, account, seq));
 }
