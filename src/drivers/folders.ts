@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { open, readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import pMap from 'p-map';
 import writeFileAtomic from 'write-file-atomic';
 import { DAY } from '../model/quantity.ts';
 import type { Role } from './driver.ts';
@@ -36,12 +37,15 @@ export async function tailOf(path: string, bytes: number): Promise<string> {
 }
 
 export async function removeOld(root: string, keep: ReadonlySet<string>): Promise<void> {
-  for (const instance of await namesIn(root)) {
-    const folder = join(root, instance);
+  const removeIfOld = async (folder: string): Promise<void> => {
     const changed = await Promise.all(
       ['.', ...(await readdir(folder))].map(async (name) => (await stat(join(folder, name))).mtimeMs),
     );
-    if (!keep.has(instance) && Math.max(...changed) < Date.now() - KEEP_LOGS_MS)
-      await rm(folder, { recursive: true, force: true });
-  }
+    if (Math.max(...changed) < Date.now() - KEEP_LOGS_MS) await rm(folder, { recursive: true, force: true });
+  };
+  const unleased = (await namesIn(root)).filter((instance) => !keep.has(instance));
+  // One that cannot be removed must not keep the others.
+  await pMap(unleased, (instance) => removeIfOld(join(root, instance)), { concurrency: 1, stopOnError: false }).catch(
+    ({ errors }: AggregateError) => Promise.reject(errors[0]),
+  );
 }

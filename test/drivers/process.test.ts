@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
@@ -166,7 +166,8 @@ describe.concurrent.each(['/bin/sh', '/bin/bash'].filter((path) => existsSync(pa
       await exitOf(run, tidier);
       if (name !== 'recent') for (const part of ['', 'home', 'log', 'run-0']) utimesSync(join(attic, name, part), 0, 0);
     }
-    await tidier.tidy(new Set(['leased']));
+    writeFileSync(join(attic, 'a-stray-file'), '');
+    await expect(tidier.tidy(new Set(['leased']))).rejects.toThrow('ENOTDIR');
     expect(['old', 'leased', 'recent'].filter((name) => existsSync(join(attic, name)))).toEqual(['leased', 'recent']);
   });
 });

@@ -185,6 +185,18 @@ describeWith(MOTO, 'on moto', () => {
       expect(await moto.instances(of(run.instance))).toMatchObject([{ State: { Name: 'terminated' } }]);
     });
 
+    test('goes on seeing the others when one may not be terminated', async () => {
+      const [driver, run, other] = [open(), newRun(), newRun()];
+      for (const each of [run, other]) await driver.start(each);
+      const [{ InstanceId }] = await moto.running(of(run.instance));
+      await moto.ec2.modifyInstanceAttribute({ InstanceId, DisableApiTermination: { Value: true } });
+      await moto.ec2.stopInstances({ InstanceIds: [InstanceId] });
+      expect(await driver.observe([run, other])).toMatchObject([
+        { state: 'running', ready: false },
+        { state: 'running' },
+      ]);
+    });
+
     test('does not take a page of some other server for an empty list', async () => {
       proxy.strike(ANY, async () => ({ status: 200, body: '<html><body>Sign in</body></html>' }));
       await expect(open().observe([newRun()])).rejects.toThrow(Unavailable);

@@ -79,8 +79,14 @@ export class Ec2Driver implements Driver {
       const machines = listed.get(keyOf(run)) ?? [];
       const chosen = machines.find(isLive) ?? machines[0];
       // Whatever else there is of the run would go on being billed: one that was stopped, or a double.
-      await this.#terminate(machines.filter((machine) => machine !== chosen || !isLive(machine)));
-      observations.push(chosen ? observationOf(chosen, run) : { state: this.#mayAppear(run) ? 'starting' : 'absent' });
+      const isProtected = await this.#terminate(machines.filter((each) => each !== chosen || !isLive(each))).then(
+        () => false,
+        (error: unknown) => (error instanceof Unavailable ? Promise.reject(error) : true),
+      );
+      // It keeps its room, and holds up no other run.
+      if (isProtected) observations.push({ state: 'running', ready: false, warning: 'EC2 refuses to terminate it' });
+      else if (chosen) observations.push(observationOf(chosen, run));
+      else observations.push({ state: this.#mayAppear(run) ? 'starting' : 'absent' });
     }
     return observations;
   }
