@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { BROKEN } from './upgrades.ts';
 
 // Network services: what people do with them, and how that is judged.
 
@@ -46,12 +47,40 @@ function anySpec(world) {
   };
 }
 
+const [TARGET, MOST_REPLICAS] = [2, 2];
+const steeredBase = (tag) => sliceComponent(tag, { count: '[% replicas %]' });
+
+/** The same, upgraded by batches to versions that are sometimes broken, and as large as its `load` calls for. */
+function steeredSpec(world) {
+  const tag = (world.chance(0.3) ? BROKEN : '') + world.randomId();
+  return {
+    components: { ...anySpec(world).components, base: steeredBase(tag) },
+    properties: { load: world.between(0, 6) },
+    autoscale: { metric: '[% load %]', target: TARGET, max: MOST_REPLICAS, downAfter: '5s' },
+    upgrade: { readyWithin: '15s', steadyFor: '2s' },
+  };
+}
+
 /** Methods of a `Person`. */
 export const serviceDeeds = {
   async applyService() {
-    const [name, spec] = [this.world.pick(['s', 't']), anySpec(this.world)];
+    const name = this.world.pick(['s', 't']);
+    const spec = name === 't' ? steeredSpec(this.world) : anySpec(this.world);
     const [{ outcome }] = await this.client.apply([service(name, spec)]);
     return `${name} ${Object.keys(spec.components)} ${outcome}`;
+  },
+
+  /** Only a service that has been Running has a version to go on from. */
+  async upgradeService() {
+    const { world, client } = this;
+    const isRunning = async () =>
+      (await client.list('NetworkService')).some(
+        ({ metadata, status }) => metadata.name === 't' && status.phase === 'Running',
+      );
+    if (!(await isRunning()))
+      await client.apply([service('t', { ...steeredSpec(world), components: { base: steeredBase('first') } })]);
+    while (world.stormy && !(await isRunning())) await world.sleep(2000);
+    return (await client.apply([service('t', steeredSpec(world))]))[0].outcome;
   },
 
   async deleteService() {
@@ -65,7 +94,7 @@ export const serviceDeeds = {
   },
 };
 
-export const SERVICE_DEEDS = ['applyService', 'applyService', 'applyService', 'deleteService', 'deleteComponent'];
+export const SERVICE_DEEDS = ['applyService', 'applyService', 'upgradeService', 'deleteService', 'deleteComponent'];
 
 const isOver = ({ phase, action, refusal }) =>
   ['Ended', 'Failed', 'Rejected'].includes(phase) || (action === 'create' && refusal !== undefined);
@@ -100,6 +129,10 @@ export class ServiceChecker {
     if (!writer?.startsWith('services#')) return;
     if (after.action === 'delete' && after.made && !isDeepStrictEqual(after.status, before.status))
       this.#enders.add(`${writer} ${after.uid}`);
+    const [was, now] = [before, after].map((item) => item?.made && this.checker.read(item.status).lifecycle);
+    if (now?.upgrade && now.upgrade.phase !== was?.upgrade?.phase)
+      this.world.count(`service upgrade ${now.upgrade.phase}`);
+    if (now?.scale && was?.scale && now.scale.replicas !== was.scale.replicas) this.world.count('service scaled');
     if (after.generation === before?.generation) return;
     this.world.note(writer, `${after.action} ${titleOf(after)}`);
     const isNew = after.action === 'create';
@@ -129,11 +162,21 @@ export class ServiceChecker {
     const extra = made.find(({ name }) => !wanted.some((each) => components[each]?.name === name));
     if (extra) return `${titleOf(extra)} is no component's`;
     const base = made.find(({ name }) => name === components.base?.name);
+    const astray = base && specOf(item).autoscale && this.#astray(specOf(item), specOf(base).groups.cpu1);
+    if (astray) return `${titleOf(base)} ${astray}`;
     const value = specOf(item).properties?.given ?? (base?.status && this.checker.read(base.status).instances[0]?.id);
     if (value === undefined || base?.phase === 'Ticketed') return undefined;
     const given = ({ of, properties, groups }) => of ?? properties?.given ?? groups.cpu1.parameters.TAG;
     const stale = made.find((each) => each !== base && !isDeepStrictEqual(given(specOf(each)), value));
     return stale && `${titleOf(stale)} does not have ${value}`;
+  }
+
+  /** How the group of a service that scales and upgrades itself differs from what it should have come to. */
+  #astray({ properties: { load }, components }, { count, parameters }) {
+    const needed = Math.min(MOST_REPLICAS, Math.max(1, Math.ceil(load / TARGET)));
+    if (count !== needed) return `has ${count} instances for a load of ${load}`;
+    const { TAG } = components.base.template.spec.groups.cpu1.parameters;
+    return parameters.TAG !== TAG && `is not upgraded to ${TAG}`;
   }
 
   /** What a service that is Running has left undone, if anything. */
