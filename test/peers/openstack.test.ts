@@ -1,6 +1,7 @@
 import { afterAll, beforeAll } from 'vitest';
 import { contractSuite } from './openstack/contract.ts';
 import { importSuite } from './openstack/import.ts';
+import { queueSuite } from './openstack/queue.ts';
 import { serversSuite } from './openstack/servers.ts';
 import { zonesSuite } from './openstack/zones.ts';
 import { describeWith } from './peer.ts';
@@ -18,5 +19,6 @@ describeWith(OPENSTACK_PROGRAMS, 'on a real OpenStack', () => {
   contractSuite(cloud);
   serversSuite(cloud);
   zonesSuite(cloud);
+  queueSuite(cloud);
   importSuite(cloud);
 });

@@ -9,7 +9,7 @@ import { suffixed, Tenant } from './tenant.ts';
 const until = (look) => vi.waitUntil(look, { interval: 1000, timeout: 240_000 });
 
 export function queueSuite(cloud) {
-  describe("the queue behind Nova's API", () => {
+  describe("the queue behind Nova's API", { timeout: 600_000 }, () => {
     let [lab, runner, token, port, pool, flavor, physics, biology, plain] = [];
     const cleanUps = [];
     const origin = () => `http://127.0.0.1:${port}`;
