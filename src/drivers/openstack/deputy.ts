@@ -3,7 +3,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import pLimit from 'p-limit';
 import writeFileAtomic from 'write-file-atomic';
 import type { KeystoneProject } from '../../model/openstack.ts';
-import { ensure } from '../../model/records.ts';
+import { MINUTE } from '../../model/quantity.ts';
+import { canonical, ensure } from '../../model/records.ts';
 import type { Auth } from '../../openstack/credentials.ts';
 import { ignoring } from '../../openstack/http.ts';
 import type { OpenStackSession, Query } from '../../openstack/session.ts';
@@ -34,6 +35,21 @@ export async function findProject(admin: OpenStackSession, { project, domain }: 
   return lookUp(admin, 'project', project, { domain_id: domain && (await lookUp(admin, 'domain', domain)).id });
 }
 
+const REMEMBERED_MS = MINUTE;
+
+/** Shares an answer for a minute, so that many starts at once ask Keystone no more than one does. */
+export function remembering<K, V>(ask: (key: K) => Promise<V>): (key: K) => Promise<V> {
+  const answers = new Map<string, { until: number; answer: Promise<V> }>();
+  return (key) => {
+    const known = answers.get(canonical(key));
+    if (known && Date.now() < known.until) return known.answer;
+    const answer = ask(key);
+    answers.set(canonical(key), { until: Date.now() + REMEMBERED_MS, answer });
+    answer.catch(() => answers.delete(canonical(key)));
+    return answer;
+  };
+}
+
 /** No person logs in as it, to change its password or to keep it active. */
 const UNATTENDED = { ignore_change_password_upon_first_use: true, ignore_password_expiry: true };
 
@@ -56,7 +72,9 @@ export class Deputy {
     this.#password = readFileSync(passwordFile, 'utf8');
   }
 
-  sessionIn(projectId: string): Promise<OpenStackSession> {
+  readonly sessionIn = remembering((projectId: string) => this.#enter(projectId));
+
+  #enter(projectId: string): Promise<OpenStackSession> {
     return this.#inTurn(async () => {
       const domain = { id: (await this.admin.login()).user.domain.id };
       const user = { name: this.name(), domain, password: this.#password };

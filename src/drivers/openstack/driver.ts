@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { addTo, shortResource } from '../../core/amounts.ts';
 import { systemClock } from '../../model/clock.ts';
 import { isWithin } from '../../model/kinds/topology.ts';
-import { type CloudZone, noKeystoneProject } from '../../model/openstack.ts';
+import { type CloudZone, type KeystoneProject, noKeystoneProject } from '../../model/openstack.ts';
 import { type Amounts, DAY, formatInstant, MINUTE, SECOND } from '../../model/quantity.ts';
 import { ensure, groupBy, mapValues, messageOf } from '../../model/records.ts';
 import type { Credentials } from '../../openstack/credentials.ts';
@@ -11,7 +11,7 @@ import { ignoring, OpenStackError } from '../../openstack/http.ts';
 import { OpenStackSession } from '../../openstack/session.ts';
 import type { Driver, Observation, Role, Run, Survivor } from '../driver.ts';
 import { NoCapacity, Unavailable } from '../driver.ts';
-import { Deputy, findProject } from './deputy.ts';
+import { Deputy, findProject, remembering } from './deputy.ts';
 import { flavorFor } from './flavors.ts';
 import { hasBooted, runningAs } from './observation.ts';
 import { keyOf, Records, type RunRecord } from './records.ts';
@@ -49,6 +49,7 @@ export class OpenStackDriver implements Driver {
   readonly #deputy: Deputy;
   readonly #servers: Servers;
   readonly #tree: CloudTree;
+  readonly #findProject = remembering((named: KeystoneProject) => findProject(this.#admin, named));
   readonly #starting = new Map<string, Promise<void>>();
 
   private constructor(
@@ -153,7 +154,7 @@ export class OpenStackDriver implements Driver {
     if (isInDoubt(record)) throw new Unavailable('Nova may still act on an earlier request');
     if (!keystone) throw new Error(noKeystoneProject(run.project));
     const tree = await this.#tree.reconcile(run.host);
-    const { id: projectId } = await findProject(this.#admin, keystone);
+    const { id: projectId } = await this.#findProject(keystone);
     const given = run.launch?.openstack?.request === undefined ? undefined : await this.#given(run);
     const session = given?.session ?? (await this.#deputy.sessionIn(projectId));
     const request = given ?? (await requestFor(run, session, this.#admin));

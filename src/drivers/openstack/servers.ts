@@ -43,6 +43,8 @@ export class Servers {
   #byId = new Map<string, Server>();
   /** When the last lists began: the whole one by our clock, and any by Nova's. */
   #listed: { wholeAt: number; at: number } | undefined;
+  /** A refresh that has yet to begin, which serves all who ask meanwhile. */
+  #next: Promise<void> | undefined;
   readonly #inTurn = pLimit(1);
 
   constructor(private readonly admin: OpenStackSession) {}
@@ -52,7 +54,8 @@ export class Servers {
   }
 
   refresh(): Promise<void> {
-    return this.#inTurn(async () => {
+    this.#next ??= this.#inTurn(async () => {
+      this.#next = undefined;
       const last = this.#listed && Date.now() < this.#listed.wholeAt + WHOLE_LIST_EVERY_MS ? this.#listed : undefined;
       const at = await this.admin.now();
       const query = { all_tenants: true, 'changes-since': last && new Date(last.at - OVERLAP_MS).toISOString() };
@@ -64,6 +67,7 @@ export class Servers {
       }
       this.#listed = { wholeAt: last?.wholeAt ?? Date.now(), at };
     });
+    return this.#next;
   }
 
   /** A list leaves out the cells that are down, so only Nova's word on this very server proves it gone. */

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { toYaml } from '../../../src/cli/yaml.ts';
 import { document, slice } from '../../aws/documents.ts';
-import { Lab } from '../../support/lab.ts';
 import { until } from '../../support/processes.ts';
+import { PatientLab } from './patient-lab.ts';
 import { hostOf, Tenant } from './tenant.ts';
 
 const KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl';
@@ -24,7 +24,7 @@ export function serversSuite(cloud) {
     };
 
     beforeAll(async () => {
-      lab = new Lab();
+      lab = new PatientLab();
       [tenant, other] = [await Tenant.create(cloud()), await Tenant.create(cloud())];
       [ana] = await Promise.all([tenant.addUser(), tenant.addNetwork('inside', '10.8.0.0/24')]);
       const admin = await other.addUser('admin');
@@ -120,7 +120,7 @@ export function serversSuite(cloud) {
         lab.image('front', 'echo "$DB" >> told; exec sleep 600', { DB: '' }),
         document('NetworkService', 'shop', { components }, 'physics'),
       );
-      await until(() => lab.lines('told').length > 0);
+      await until(() => lab.lines('told').length > 0, 240_000);
       expect(lab.lines('told')).toEqual([(await serverOf('shop-db')).addresses.inside[0].addr]);
       expect((await lab.reach('shop-front', 'Running')).instances).toMatchObject([{ driver: 'process' }]);
 

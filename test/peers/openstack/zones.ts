@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { document, slice } from '../../aws/documents.ts';
-import { Lab } from '../../support/lab.ts';
 import { until } from '../../support/processes.ts';
+import { PatientLab } from './patient-lab.ts';
 import { hostOf, Tenant } from './tenant.ts';
 
 const openstack = { image: 'linux', networks: [] };
@@ -35,7 +35,7 @@ export function zonesSuite(cloud) {
     }
 
     beforeEach(async () => {
-      [lab, tenant] = [new Lab(), await Tenant.create(cloud())];
+      [lab, tenant] = [new PatientLab(), await Tenant.create(cloud())];
       Object.assign(lab.env, cloud().adminEnv);
       await lab.up('--openstack');
     });
