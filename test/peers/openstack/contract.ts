@@ -22,7 +22,7 @@ export function contractSuite(cloud) {
       launch: { image: 'vm', parameters: {}, restart: 'never', openstack: { image: 'linux', networks: [] } },
       async open() {
         const compute = `http://127.0.0.1:${harness.proxy.port}/v2.1`;
-        const hosts = [{ address: 'here.h1', hostname: 'compute1', capacity: {} }];
+        const hosts = [{ address: 'here.h1', hostname: 'compute1', capacity: { cpu: 10_000, memory: 2 ** 33 } }];
         const driver = await OpenStackDriver.open(folder, {
           credentials: await credentialsFrom(undefined, { ...cloud().adminEnv, OS_COMPUTE_ENDPOINT_OVERRIDE: compute }),
           readZone: async () => ({ pool: tenant.name, zone: '', elsewhere: [], hosts, quotas: [] }),
