@@ -161,12 +161,8 @@ export class OpenStackDriver implements Driver {
     const { flavor = sizeOf(run) } = request;
     if (zone === run.host) await this.#checkRoom(run, tree);
     const flavorRef = await flavorFor(this.#admin, flavor, { pool: tree.pool, zone, projectId });
-    const asked = {
-      mark: record?.asked?.mark ?? randomUUID(),
-      projectId,
-      ticketed: run.amounts,
-      size: amountsOf(flavor),
-    };
+    const { id: userId } = (await session.login()).user;
+    const asked = { mark: record?.asked?.mark ?? randomUUID(), projectId, userId, ticketed: run.amounts };
     await withKeyPair(session, request.publicKey, (pair) =>
       this.#create(run, asked, { ...request, session, server: { ...request.server, ...pair, flavorRef } }),
     );
@@ -184,13 +180,14 @@ export class OpenStackDriver implements Driver {
   ): Promise<void> {
     const metadata = { ...server.metadata, ...endOf(run), 'fairslice:instance': run.instance, [MARK]: asked.mark };
     const body = { server: { ...server, metadata }, 'os:scheduler_hints': hints };
-    await this.records.update(run, { asked: { ...asked, at: Date.now() } });
+    const { unanswered = 0 } = this.records.get(run) ?? {};
+    await this.records.update(run, { asked: { ...asked, at: Date.now() }, unanswered: unanswered + 1 });
     try {
       const created = await session.call<{ server: Server }>('compute', 'POST /servers', { body, microversion });
-      await this.records.update(run, { serverId: created.server.id });
+      await this.records.update(run, { serverId: created.server.id, unanswered });
     } catch (error) {
       const wasTurnedAway = error instanceof OpenStackError && error.status >= 400 && error.status < 500;
-      if (wasTurnedAway) await this.records.update(run, { asked: { ...asked, at: 0 } });
+      if (wasTurnedAway) await this.records.update(run, { asked: { ...asked, at: 0 }, unanswered });
       throw error;
     }
   }
@@ -276,18 +273,23 @@ export class OpenStackDriver implements Driver {
   #owners(): (server: Server) => RunRecord | undefined {
     const { all } = this.records;
     const byId = new Map(all.map((record) => [record.serverId, record]));
-    const byMark = new Map(all.map((record) => [`${record.asked?.projectId} ${record.asked?.mark}`, record]));
-    return ({ id, tenant_id, metadata }) => byId.get(id) ?? byMark.get(`${tenant_id} ${metadata?.[MARK]}`);
+    const byMark = new Map(all.filter(({ unanswered }) => unanswered).map((record) => [record.asked?.mark, record]));
+    return ({ id, tenant_id, user_id, metadata }) => {
+      // Anyone in the project can copy a mark to a server of her own.
+      const marked = byMark.get(metadata?.[MARK]);
+      const isAsAsked = marked?.asked?.projectId === tenant_id && marked.asked.userId === user_id;
+      return byId.get(id) ?? (isAsAsked ? marked : undefined);
+    };
   }
 
-  /** What no ticket accounts for: others' servers, and what ours have gained by a resize. */
+  /** What no ticket accounts for: others' servers, and what ours have beyond theirs, by rounding or a resize. */
   #unticketed(): [Server, Amounts][] {
     const recordOf = this.#owners();
     return this.#servers.all.flatMap((server): [Server, Amounts][] => {
       if (!server['OS-EXT-SRV-ATTR:host']) return [];
-      const { size = {} } = recordOf(server)?.asked ?? {};
+      const { ticketed = {} } = recordOf(server)?.asked ?? {};
       const taken = amountsOf(server.image ? server.flavor : { ...server.flavor, disk: 0 });
-      const beyond = mapValues(taken, (amount, name) => Math.max(0, amount - (size[name] ?? 0)));
+      const beyond = mapValues(taken, (amount, name) => Math.max(0, amount - (ticketed[name] ?? 0)));
       return Object.values(beyond).some(Boolean) ? [[server, beyond]] : [];
     });
   }

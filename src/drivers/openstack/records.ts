@@ -9,7 +9,9 @@ import { namesIn } from '../folders.ts';
 export interface RunRecord extends Pick<Run, 'instance' | 'number'> {
   writtenAt: number;
   /** Written before Nova is asked. The `mark` goes into the server's metadata, to find it by if the answer is lost. */
-  asked?: { at: number; mark: string; projectId: string; ticketed: Amounts; size: Amounts };
+  asked?: { at: number; mark: string; projectId: string; userId: string; ticketed: Amounts };
+  /** Creates that Nova has not answered. Only those can have made a server other than `serverId`. */
+  unanswered?: number;
   serverId?: string;
   /** Why Nova could not build it. */
   refusal?: string;

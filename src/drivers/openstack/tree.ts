@@ -69,8 +69,10 @@ export class CloudTree {
     return this.#inTurn(async () => {
       const sums = new Map<string, Foreign>();
       for (const [server, amounts] of taken()) {
-        const [host, project] = [this.hostOf(server)?.address, this.#projects.get(server.tenant_id)];
-        if (host) addTo(ensure(sums, `${host} ${project}`, () => ({ host, project, amounts: {} })).amounts, amounts);
+        const [host, project] = [this.hostOf(server), this.#projects.get(server.tenant_id)];
+        if (!host || !Object.keys(host.capacity).some((resource) => amounts[resource])) continue;
+        const sum = ensure(sums, `${host.address} ${project}`, () => ({ host: host.address, project, amounts: {} }));
+        addTo(sum.amounts, amounts);
       }
       const foreign = [...sums].sort(([a], [b]) => compareText(a, b)).map(([, each]) => each);
       // The ledger cuts them to the hosts' sizes, so a new size is news too.

@@ -1,3 +1,4 @@
+import { load } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { toYaml } from '../../../src/cli/yaml.ts';
 import { document, slice } from '../../aws/documents.ts';
@@ -81,7 +82,7 @@ export function serversSuite(cloud) {
       const group = { image: 'vm', resources, openstack: { keyName: 'laptop' } };
       expect((await lab.submit([slice('own', { duration: '1h' }, group)], token)).code).toBe(0);
       const server = await serverOf('own');
-      expect(userDataOf(server)).toContain(KEY);
+      expect(load(load(userDataOf(server)).at(-1).content).ssh_authorized_keys).toEqual([KEY]);
       await cloud().call('compute', `PUT /servers/${server.id}/metadata`, { metadata: {} }, ana.token);
       for (const body of [{ 'os-stop': null }, { lock: null }])
         await cloud().call('compute', `POST /servers/${server.id}/action`, body, ana.token);
