@@ -7,6 +7,7 @@ import { isMap, must, sum } from '../../model/records.ts';
 import type { Flavor, ServerRequest } from '../../model/servers.ts';
 import type { OpenStackSession } from '../../openstack/session.ts';
 import type { Sealed } from './boot.ts';
+import { isTrue } from './filters.ts';
 import { newId } from './ids.ts';
 import type { Caller, Keystone } from './keystone.ts';
 import { type Ask, Fault, jsonOf, microversionOf, type Reply, withJson } from './messages.ts';
@@ -21,7 +22,7 @@ export interface Cloud {
 }
 
 /** Nova takes a URL for an image or a flavor. */
-const reference = z.coerce.string().transform((text) => text.slice(text.lastIndexOf('/') + 1));
+const reference = z.coerce.string().transform((text) => text.replace(/[?#].*/s, '').replace(/.*\//s, ''));
 
 /** The fields that matter here, of a request that Nova has passed. */
 const serverFields = z.looseObject({
@@ -54,7 +55,12 @@ function createIn(ask: Ask): Create {
     'os:scheduler_hints': hints = older,
   } = isMap(body) ? body : {};
   if (!isMap(server) || !isMap(hints)) throw new Fault(400, 'The server, and any scheduler hints, must be objects.');
-  return { server, hints };
+  // The flavor is later read as the runner, so Nova must judge that very one.
+  const { flavorRef } = server;
+  return {
+    server: typeof flavorRef === 'string' ? { ...server, flavorRef: reference.parse(flavorRef) } : server,
+    hints,
+  };
 }
 
 /**
@@ -80,10 +86,20 @@ async function rehearse(
   return { passed: found.status === 200, reply: found };
 }
 
+/** Whether Nova would delete a volume that the caller already has, along with a try that found no host. */
+function risksVolume({ block_device_mapping: older, block_device_mapping_v2: devices }: Create['server']): boolean {
+  return [older, devices]
+    .flat()
+    .filter(isMap)
+    .some((each) => (each.source_type === 'volume' || each.volume_id) && isTrue(`${each.delete_on_termination}`));
+}
+
 function whyNotQueued({ server }: Create, count: number): string | undefined {
   if (count > LIMITS.serversPerCreate) return `A queued create makes ${LIMITS.serversPerCreate} servers at most.`;
   if (server.host || server.hypervisor_hostname || String(server.availability_zone).includes(':'))
     return 'A queued server cannot name its host, since Fairslice places it.';
+  if (risksVolume(server))
+    return 'A queued server may be tried on several hosts, so an existing volume cannot have delete_on_termination.';
   const isOurs = Object.keys(server.metadata ?? {}).some((key) => key.startsWith(OUR_PREFIX));
   return isOurs ? `Metadata keys that begin with ${OUR_PREFIX} are reserved.` : undefined;
 }

@@ -9,9 +9,12 @@ import { type Ask, Fault, type Reply } from './messages.ts';
 
 const TIMEOUT_MS = 5 * MINUTE;
 
-/** Those of one hop, those that describe a body which may be rewritten, and those from which Nova would make other links. */
+/**
+ * Those of one hop, those that describe a body which may be rewritten, those from which Nova would make other links,
+ * and those with a `_`, which WSGI takes for a `-`.
+ */
 const NOT_PASSED =
-  /^(connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|proxy-.*|host|content-length|accept-encoding|(x-)?forwarded.*)$/;
+  /^(connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|proxy-.*|host|content-length|accept-encoding|(x-)?forwarded.*|.*_.*)$/;
 
 const passed = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED.test(name)));
@@ -27,7 +30,9 @@ export class Nova {
       throw new Fault(508, "The runner finds this endpoint in the catalog, not Nova. Give it Nova's own interface.");
     const root = new URL((await this.session.endpoint('compute')).replace(/\/v2(\.1)?(\/[^/]*)?$/, ''));
     const prefix = root.pathname.replace(/\/$/, '');
-    const reply = await this.#send(ask, new URL(root.origin + prefix + ask.url.pathname + ask.url.search));
+    // Nova splits a query at `;` too, and would find parameters that were not seen here, such as `_method`.
+    const query = ask.url.search.replaceAll(';', '%3B');
+    const reply = await this.#send(ask, new URL(root.origin + prefix + ask.url.pathname + query));
 
     // Behind a proxy that ends TLS, Nova may name itself with either scheme.
     const ours = (link: string): string => {
