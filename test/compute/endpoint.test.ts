@@ -21,17 +21,18 @@ const PASSWORD = { identity: { methods: ['password'] } };
 
 /** Keystone's tokens, each named after its project, and a Nova under a path, which takes whatever it is sent. */
 async function startCloud() {
-  const cloud = { created: 0 };
+  const cloud = { created: 0, projects: [{ id: 'physics' }] };
   const server = createServer(({ method, url, headers }, response) => {
     const name = headers['x-subject-token'];
     const catalog = [{ type: 'compute', endpoints: [{ interface: 'public', url: cloud.compute }] }];
     const times = { issued_at: '2030-01-01T00:00:00Z', expires_at: '2030-01-02T00:00:00Z' };
-    const token = { ...times, catalog, user: {}, project: { id: name, name } };
+    const token = { ...times, catalog, user: {}, project: { id: name, name: cloud.alias ?? name } };
     if (method === 'POST' && url.endsWith('/servers')) cloud.created++;
+    cloud.last = { url, headers };
     const links = [{ href: `https://${headers.host}${url}` }, { href: 'https://docs.example/compute/v2.1' }];
     response
       .writeHead(200, { 'x-subject-token': 'runner' })
-      .end(JSON.stringify(url.startsWith('/v3') ? { token } : { links }));
+      .end(JSON.stringify(url.startsWith('/v3') ? { token, projects: cloud.projects } : { links }));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
@@ -84,6 +85,26 @@ test('no create reaches Nova before the queues are known, and plain ones do whil
     200, 503, 400,
   ]);
   expect(cloud.created).toBe(1);
+});
+
+test("a project that only has the name of a queue's project is not given that queue", async () => {
+  const cloud = Object.assign(await startCloud(), { alias: 'physics' });
+  const { url, serve } = await open(cloud);
+  const client = { queues: async () => [{ project: 'physics', keystone: { project: 'physics' } }], reportStrays() {} };
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  void serve({ runner: 'r', client }, async () => [], stop.signal);
+  const create = async (token) =>
+    (await fetch(`${url}/servers`, { method: 'POST', headers: { 'x-auth-token': token } })).status;
+  expect([await create('physics'), await create('namesake'), cloud.created]).toEqual([400, 200, 1]);
+});
+
+test('Nova is sent no query or header that it would read otherwise than the endpoint did', async () => {
+  const cloud = await startCloud();
+  const { url } = await open(cloud);
+  await fetch(`${url}/servers?a=1;_method=POST`, { method: 'PUT', headers: { x_auth_token: 'other' } });
+  expect(cloud.last.url).toBe('/compute/v2.1/servers?a=1%3B_method=POST');
+  expect(cloud.last.headers).not.toHaveProperty('x_auth_token');
 });
 
 test.each([

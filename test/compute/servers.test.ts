@@ -137,3 +137,13 @@ test.each([1, 2])('in storm %i, what was acknowledged holds, and no request is l
     { kill: 0.02, stall: 0.01, throttle: 0.02, doubt: 0.08, lose: 0.3, double: 0.3, network: 0.2 },
   ),
 );
+
+test('a request is erased when its slice ends, though nobody lists its server', () =>
+  withQueues(async ({ world, store, east, operator }) => {
+    await operator.changeQueue('pause');
+    const id = await east.create();
+    const kept = () => store.scan('documents').filter(({ sealed, facts }) => sealed ?? facts);
+    expect(kept()).toHaveLength(2);
+    await operator.delete('Slice', id);
+    await eventually(world, () => kept().length === 0);
+  }));

@@ -64,7 +64,7 @@ function replyTo(error: unknown, say: EndpointOptions['say']): Reply {
 export async function openEndpoint({ host, port, tls, credentials, say }: EndpointOptions): Promise<ComputeEndpoint> {
   const admin = new OpenStackSession(credentials);
   const keystone = new Keystone(admin);
-  const queues = new Queues();
+  const queues = new Queues(keystone);
   const router = new Router({ admin, keystone, nova: new Nova(admin) }, queues);
   const handle = (request: IncomingMessage, response: ServerResponse): void => {
     read(request, tls ? 'https' : 'http')

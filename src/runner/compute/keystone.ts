@@ -1,3 +1,4 @@
+import { findProject, remembering } from '../../drivers/openstack/deputy.ts';
 import type { KeystoneProject } from '../../model/openstack.ts';
 import { canonical } from '../../model/records.ts';
 import { ignoring, OpenStackError } from '../../openstack/http.ts';
@@ -28,11 +29,23 @@ const TRUSTS = '/OS-TRUST/trusts';
 const isCalled = ({ id, name }: Tenant['domain'], word: string): boolean =>
   word === id || word.toLowerCase() === name.toLowerCase();
 
-export const names = ({ project, domain }: KeystoneProject, tenant: Tenant): boolean =>
-  project === tenant.id || (isCalled(tenant, project) && (domain === undefined || isCalled(tenant.domain, domain)));
+const mayName = ({ project, domain }: KeystoneProject, tenant: Tenant): boolean =>
+  isCalled(tenant, project) && (domain === undefined || isCalled(tenant.domain, domain));
 
 export class Keystone {
+  readonly #findProject = remembering((named: KeystoneProject) => findProject(this.admin, named));
+
   constructor(private readonly admin: OpenStackSession) {}
+
+  /** As the driver finds it, since a project of another domain may have the same name, or an id for its name. */
+  async firstNaming<T extends { keystone: KeystoneProject }>(
+    all: readonly T[],
+    tenant: Tenant,
+  ): Promise<T | undefined> {
+    for (const each of all.filter(({ keystone }) => mayName(keystone, tenant)))
+      if (each.keystone.project === tenant.id || (await this.#findProject(each.keystone)).id === tenant.id) return each;
+    return undefined;
+  }
 
   /** Asked at every request, so that a revoked token stops at once. */
   async callerOf({ headers }: Ask): Promise<Caller> {

@@ -2,7 +2,7 @@ import { ApiError } from '../../client/connection.ts';
 import type { Servers } from '../../client/servers.ts';
 import { SECOND } from '../../model/quantity.ts';
 import type { QueuedServer, ServerQueue, ServerRequest } from '../../model/servers.ts';
-import { names, type Tenant } from './keystone.ts';
+import type { Keystone, Tenant } from './keystone.ts';
 import { Fault } from './messages.ts';
 
 /** A runner, through which the endpoint reaches one pool. */
@@ -37,6 +37,8 @@ function queueAt(post: Post, { project, keystone }: ServerQueue): Queue {
 export class Queues {
   readonly #known = new Map<Post, { at: number; queues: Queue[] } | undefined>();
 
+  constructor(private readonly keystone: Keystone) {}
+
   add(post: Post): void {
     this.#known.set(post, undefined);
   }
@@ -51,7 +53,7 @@ export class Queues {
   }
 
   async of(tenant: Tenant | undefined, freshMs?: number): Promise<Queue | undefined> {
-    return tenant && (await this.all(freshMs)).find(({ keystone }) => names(keystone, tenant));
+    return tenant && this.keystone.firstNaming(await this.all(freshMs), tenant);
   }
 
   async #of(post: Post, freshMs: number): Promise<Queue[]> {

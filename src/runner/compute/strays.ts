@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { groupBy } from '../../model/records.ts';
 import { STRAYS_NAMED, type StrayReport } from '../../model/servers.ts';
-import { type Keystone, names } from './keystone.ts';
+import type { Keystone } from './keystone.ts';
 import type { Queue } from './queues.ts';
 
 export interface Foreign {
@@ -17,7 +17,7 @@ export async function findStrays(
 ): Promise<StrayReport> {
   const ofTenant = async ([id, servers]: [string, Foreign[]]): Promise<StrayReport['servers']> => {
     const tenant = await keystone.tenant(id);
-    const queue = tenant && queues.find((each) => names(each.keystone, tenant));
+    const queue = tenant && (await keystone.firstNaming(queues, tenant));
     if (!queue) return [];
     // Another runner of the same cloud may have booted some.
     const booted = new Set((await queue.list()).map(({ novaId }) => novaId));
