@@ -71,7 +71,7 @@ export function serversSuite(cloud) {
       expect((await lab.status('web')).instances).toMatchObject([{ address, ports: { ssh: { address, port: 22 } } }]);
       expect((await lab.run(['logs', 'web', '--project', 'physics'])).stdout).toContain('FAKE CONSOLE');
 
-      await lab.run(['renew', 'web', '--duration', '2s', '--project', 'physics']);
+      await lab.client.renew('web', '2s', { project: 'physics' });
       expect((await lab.reach('web', 'Ended')).reason.code).toBe('lease-ended');
       expect(await tenant.servers()).toEqual([]);
     });
