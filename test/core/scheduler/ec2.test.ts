@@ -18,7 +18,7 @@ function poolOf(...hosts) {
   const input = topology();
   input.document.spec = { driver: 'ec2', ec2: { instanceTypes, securityGroups: ['sg-01234567'] }, hosts };
   const pool = new Pool(input, project('p'));
-  pool.context.images = new Map([['vm', { ec2: { ami: 'ami-01234567' } }]]);
+  pool.context.images = new Map([['vm', { parameters: { KEY: '' }, ec2: { ami: 'ami-01234567' } }]]);
   pool.take(pool.runner({ drivers: ['ec2'], epoch: 2 }));
   return pool;
 }

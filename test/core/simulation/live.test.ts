@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { simulate } from '../../../src/core/simulation/simulate.ts';
+import { GPUS_PER_HOST } from '../../faults/gpus.ts';
 import { document, sliceSpec } from '../../faults/people.ts';
 import { eventually, inCalmWorld } from '../../support/calm.ts';
 
-const zone = (name, cpu) => ({ name, hosts: [{ name: 'h1', resources: { cpu } }] });
+const zone = (name, cpu) => ({ name, hosts: [{ name: 'h1', resources: { cpu, gpu: GPUS_PER_HOST } }] });
 
 /** The quotas leave two cpus. */
 const SETUP = [
