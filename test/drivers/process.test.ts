@@ -59,6 +59,8 @@ describe.concurrent.each(['/bin/sh', '/bin/bash'].filter((path) => existsSync(pa
       FAIRSLICE_GROUP: 'main',
       FAIRSLICE_INDEX: '2',
       FAIRSLICE_HOST: 'here.h1',
+      FAIRSLICE_ADDRESS: '',
+      FAIRSLICE_OUTPUTS: join(root, 'env/run-0/outputs'),
       FAIRSLICE_FILES: join(folder, 'files/here.h1'),
     });
   });
