@@ -38,8 +38,11 @@ export async function requestOf(run: Run, { client, runner }: Post, credentials:
   const { server, hints, microversion, trust }: Sealed = JSON.parse(request);
   const auth = { identity: credentials.auth.identity, scope: { 'OS-TRUST:trust': { id: trust } } };
   const session = new OpenStackSession({ ...credentials, auth });
-  if (!(await session.login().catch(ignoring(403, 404))))
+  if (!(await session.login().catch(ignoring(401, 403, 404)))) {
+    // Keystone says the same of a trust that is gone as of the runner's own password, which is no fault of this server's.
+    await new OpenStackSession(credentials).login();
     throw new Error(`${owner} has withdrawn the trust, or no longer has the roles that it was asked for with`);
+  }
   const written = JSON.stringify(hints);
   const named = await Promise.all(queuedIdsIn(written).map((id) => client.list(runner, project, id))).catch(
     finalOrCutOff,
