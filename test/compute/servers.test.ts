@@ -147,3 +147,13 @@ test('a request is erased when its slice ends, though nobody lists its server', 
     await operator.delete('Slice', id);
     await eventually(world, () => kept().length === 0);
   }));
+
+test("doctor names the servers of an endpoint's latest report", () =>
+  withQueues(async ({ east: { post }, operator }) => {
+    const finding = async () => (await operator.health()).findings.find(({ check }) => check === 'servers');
+    expect(await finding()).toBeUndefined();
+    await post.client.reportStrays(post.runner, { count: 1, servers: [{ project: 'open', id: 'abc' }] });
+    expect(await finding()).toMatchObject({ healthy: false, message: '1 server went around the queue: abc of open' });
+    await post.client.reportStrays(post.runner, { count: 0, servers: [] });
+    expect(await finding()).toMatchObject({ healthy: true });
+  }));
