@@ -314,10 +314,17 @@ export function queueSuite(cloud) {
         ];
         expect([ours, ours.status >= 400]).toEqual([novas, true]);
       }
+      const volume = {
+        uuid: crypto.randomUUID(),
+        source_type: 'volume',
+        destination_type: 'volume',
+        delete_on_termination: true,
+      };
       for (const [more, hints, cause] of [
         [{}, { group: crypto.randomUUID() }, 'Instance group'],
         [{}, { duration: 'soon' }, 'duration'],
         [{ max_count: 101 }, {}, '100 servers at most'],
+        [{ block_device_mapping_v2: [volume] }, {}, 'delete_on_termination'],
         [{ metadata: { 'fairslice:mark': 'x' } }, {}, 'reserved'],
       ])
         expect((await create(physics, 'no', more, hints)).badRequest.message).toContain(cause);
@@ -337,6 +344,18 @@ export function queueSuite(cloud) {
       expect([await namesIn(biology), await biology.servers()]).toEqual([['old', 'old', 'old'], []]);
       await queue('resume');
       for (const { id } of (await api(biology.user, 'GET /servers')).servers) await booted(biology, id);
+    });
+
+    test('neither a query nor a link to a flavor is read one way here and another by Nova', async () => {
+      const secret = suffixed('secret');
+      const size = { vcpus: 2, ram: 128, disk: 1, 'os-flavor-access:is_public': false };
+      await cloud().call('compute', 'POST /flavors', { flavor: { id: secret, name: secret, ...size } });
+      cleanUps.push(() => cloud().call('compute', `DELETE /flavors/${secret}`));
+      await queue('pause');
+      const { id } = (await create(physics, 'linked', { flavorRef: `${flavor}?x=/${secret}` })).server;
+      expect((await show(physics, id)).flavor.original_name).toBe(flavor);
+      const disguised = await api(physics.user, 'PUT /servers?a=1;_method=POST', { server: bodyFor(physics, 'no') });
+      expect([disguised.status >= 400, await physics.servers()]).toEqual([true, []]);
     });
 
     test('a server whose user has lost her role fails with the cause, and doctor names one that went around', async () => {
