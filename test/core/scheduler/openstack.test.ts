@@ -123,6 +123,14 @@ describe('the ledger', () => {
     expect(pool.freeCpus()).toEqual([2, 2]);
   });
 
+  test.each([{ cpu: 0.01 }, { cpu: 1.5 }, { memory: '1Mi' }])(
+    'rejects a server of %j, which Nova would round up',
+    (resources) => {
+      const job = slice('job', { groups: { main: { openstack, resources } } });
+      expect(new Cloud().take(job).refusal.message).toContain('whole number of cpus');
+    },
+  );
+
   test('rejects a server of a project that has no Keystone project', () => {
     const pool = new Cloud({}, project('q'));
     expect(pool.take(server('job', { project: 'q' })).refusal.message).toContain('names no Keystone project');

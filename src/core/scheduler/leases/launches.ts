@@ -4,6 +4,7 @@ import type { GroupSpec, SliceSpec } from '../../../model/kinds/slice.ts';
 import type { InstanceRecord, SliceRecord } from '../../../model/ledger.ts';
 import { noKeystoneProject } from '../../../model/openstack.ts';
 import { listChoices, type Problem, type Reason } from '../../../model/problems.ts';
+import { inUnits, parseAmounts } from '../../../model/quantity.ts';
 import { mapValues, must, own } from '../../../model/records.ts';
 import type { Launch } from '../../../model/tickets.ts';
 import { bareKey, listenersOf } from '../../../model/way-in.ts';
@@ -21,9 +22,17 @@ function imageOf({ image, container, openstack }: GroupSpec, images: Images): Im
   return { ports, parameters, probe, openstack: { ...declared?.openstack, ...openstack } };
 }
 
+/** Nova gives whole cpus, and only what was asked is charged. A queued create is held to its flavor when it boots. */
+function suitsNova({ resources, openstack }: GroupSpec): boolean {
+  if (!resources || openstack?.request !== undefined) return true;
+  const cpus = inUnits('cpu', parseAmounts(resources).cpu ?? 0);
+  return cpus > 0 && Number.isInteger(cpus);
+}
+
 /** The drivers that can start a group, unless any will do. Only containers have mounts. */
 export function driversFor(group: GroupSpec, images: Images): DriverName[] | undefined {
-  const image = imageOf(group, images);
+  const whole = imageOf(group, images);
+  const image = whole?.openstack && !suitsNova(group) ? { ...whole, openstack: undefined } : whole;
   if (!image || group.mounts?.length) return image && driversOf({ container: image.container });
   // A secret could reach a virtual machine only by user data, which others can read.
   if (Object.keys(group.secrets ?? {}).length > 0) return driversOf({ ...image, openstack: undefined, ec2: undefined });
@@ -47,6 +56,12 @@ export function undeclared(spec: SliceSpec, images: Images): Problem[] {
     const { image: name, mounts } = each;
     const unprobed = whyNotProbed(each, imageOf(each, images));
     if (unprobed) return [{ path: ['groups', group, 'probe'], message: unprobed }];
+    if (
+      imageOf(each, images)?.openstack &&
+      !suitsNova(each) &&
+      driversFor(each, images)?.every((driver) => driver === 'simulated')
+    )
+      return [{ path: ['groups', group, 'resources'], message: 'an OpenStack server needs a whole number of cpus' }];
     if (name === undefined) return [];
     const image = images.get(name);
     if (!image)
