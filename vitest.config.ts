@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
-/** Pure, so they can share their loaded modules. */
-const RULES = ['test/{core,model}/**/*.test.ts'];
+/** These change nothing global, so they can share their loaded modules. */
+const RULES = ['test/{compute,core,import,model,operations,resources,services,templates,usage}/**/*.test.ts'];
 
 /** Each starts stacks or runners of its own, and then waits on real time. */
 const LONG = [
@@ -25,7 +25,7 @@ export default defineConfig({
   test: {
     globalSetup: BUILD_FIRST,
     projects: [
-      { test: { ...shared, name: 'rules', include: RULES, isolate: false } },
+      { test: { ...shared, name: 'rules', include: RULES, exclude: LONG, isolate: false } },
       {
         test: {
           ...shared,

@@ -160,7 +160,13 @@ describe('an audit of the sites', () => {
         const lease = JSON.parse(leases.get(real));
         leases.set(
           'unknown.7',
-          JSON.stringify({ ...lease, uid: 'unknown', serial: 7, run: { ...lease.run, started: undefined } }),
+          JSON.stringify({
+            ...lease,
+            uid: 'unknown',
+            serial: 7,
+            gpus: undefined,
+            run: { ...lease.run, started: undefined },
+          }),
         );
       });
       expect(running()).toEqual([real, 'unknown.7']);

@@ -6,7 +6,7 @@ import { eventually, inCalmWorld } from '../support/calm.ts';
 
 const request = (name, key = name, cpu = 2) => ({
   key: key.padEnd(32, '0'),
-  host: { name, driver: 'process', resources: { cpu } },
+  host: { name, driver: 'process', resources: { cpu, gpu: 1 } },
 });
 const codeOf = (call) =>
   call.then(
@@ -80,7 +80,10 @@ test('a Topology keeps joined hosts, wins where it declares one, and cannot stra
   withMachines(async ({ clientOf, a, hostAt, reshape, client }) => {
     await clientOf(a.token).hosts.join(request('a', 'a', 3));
     expect((await reshape((east) => east.hosts.push({ name: 'b', resources: { cpu: 9 } }))).outcome).toBe('updated');
-    expect([(await hostAt('east.a')).resources, (await hostAt('east.b')).resources]).toEqual([{ cpu: 3 }, { cpu: 9 }]);
+    expect([(await hostAt('east.a')).resources, (await hostAt('east.b')).resources]).toEqual([
+      { cpu: 3, gpu: 1 },
+      { cpu: 9 },
+    ]);
     expect((await client.get('Template', 'motd')).status.hosts).toBe((await client.hosts.list()).length);
 
     const zoned = await reshape((east) => Object.assign(east, { zones: [{ name: 'a' }] }));
