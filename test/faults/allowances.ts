@@ -62,7 +62,7 @@ export class AllowanceChecker {
         const replaces = slice.instances.some(
           (old) => old.index === instance.index && (old.lost || old.leaving) && old.serial < instance.serial,
         );
-        this.#checkGrant(replaces ? { ...instance, project: undefined } : instance, beside);
+        this.#checkGrant(instance, beside, replaces);
       }
     }
   }
@@ -81,7 +81,7 @@ export class AllowanceChecker {
     this.mostRatio = Math.max(this.mostRatio, this.#ratio);
   }
 
-  #checkGrant(instance, held) {
+  #checkGrant(instance, held, replaces) {
     const { host, project } = instance;
     const size = this.#sizes.get(host) ?? 0;
     const onHost = cpusOf(held.filter((each) => each.host === host));
@@ -94,7 +94,7 @@ export class AllowanceChecker {
     const limit = this.#limitOf(project);
     const used = cpusOf(held.filter((each) => each.project === project && !each.lost && !each.leaving));
     this.world.expect(
-      used <= limit,
+      replaces || used <= limit,
       () => `the quota of ${project} is oversold: a grant takes it to ${used} cpus, of ${limit}`,
     );
     this.mostFor[project] = Math.max(this.mostFor[project], limit);

@@ -67,7 +67,10 @@ export const MUTANTS = [
   {
     danger: 'A renewal never reaches the instance',
     file: 'src/runner/admission.ts',
-    change: ['this.#put({ ...known, terms: { ...terms, draws: known.terms.draws } })', 'undefined'],
+    change: [
+      'this.#put({ ...known, terms: { ...terms, host: known.movedTo ?? terms.host, draws: known.terms.draws } })',
+      'undefined',
+    ],
   },
   {
     danger: 'A slice is not scaled down',
