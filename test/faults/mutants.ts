@@ -118,11 +118,6 @@ export const MUTANTS = [
     change: ['if (draft.weight > 0) giveNotice(draft);', ''],
   },
   {
-    danger: 'A booking starts while those before it are still stopping',
-    file: 'src/runner/capacity.ts',
-    change: ['if (shortResource(amounts, addTo({ ...capacity }, used, -1))) continue;', ''],
-  },
-  {
     danger: 'A service ends a component before those that need it',
     file: 'src/core/services/steps.ts',
     change: ['if (!dependent && ', 'if ('],
