@@ -81,7 +81,9 @@ function whileStarting(lease: Lease, terms: Terms, now: number): Step {
 /** Each change is a ledger entry, so one that the instance alone decides on waits its turn. */
 function publish(lease: Lease, seen: Published, now: number): Lease {
   const { outputs = lease.outputs, warning } = seen;
-  const isDue = !lease.run.unwell && now >= (lease.run.outputsAt ?? Number.NEGATIVE_INFINITY) + OUTPUTS_EVERY_MS;
+  const isTurn = now >= (lease.run.outputsAt ?? Number.NEGATIVE_INFINITY) + OUTPUTS_EVERY_MS;
+  // A change of readiness is reported at once, and its cause goes with it.
+  const isDue = !lease.run.unwell && (isTurn || seen.ready !== lease.ready);
   const written = isDue && canonical([outputs, warning]) !== canonical([lease.outputs, lease.warning]);
   const next = {
     ...publishedOf(seen),

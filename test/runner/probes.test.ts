@@ -131,6 +131,15 @@ describe('outputs', () => {
     expect(seen).toEqual([1, 1, 3, 3]);
   });
 
+  test('do not hold back the cause of a change in readiness', () => {
+    const terms = { endsAt: 1e9 };
+    const up = nextStep({ run: { number: 0 } }, terms, { ...RUNNING, outputs: { id: 'a' } }, 0).lease;
+
+    const { lease } = nextStep(up, terms, { ...RUNNING, ready: false, warning: 'it is off' }, 1000);
+
+    expect(lease).toMatchObject({ ready: false, warning: 'it is off', outputs: { id: 'a' } });
+  });
+
   test('come only from a small, plain file of JSON, and no warning quotes it', () => {
     const folder = mkdtempSync(join(tmpdir(), 'outputs-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
