@@ -54,13 +54,10 @@ function whyNotProbed(group: GroupSpec, image: ImageSpec | undefined): string | 
 export function undeclared(spec: SliceSpec, images: Images): Problem[] {
   return Object.entries(spec.groups).flatMap(([group, each]): Problem[] => {
     const { image: name, mounts } = each;
-    const unprobed = whyNotProbed(each, imageOf(each, images));
+    const whole = imageOf(each, images);
+    const unprobed = whyNotProbed(each, whole);
     if (unprobed) return [{ path: ['groups', group, 'probe'], message: unprobed }];
-    if (
-      imageOf(each, images)?.openstack &&
-      !suitsNova(each) &&
-      driversFor(each, images)?.every((driver) => driver === 'simulated')
-    )
+    if (whole?.openstack && !suitsNova(each) && driversFor(each, images)?.every((driver) => driver === 'simulated'))
       return [{ path: ['groups', group, 'resources'], message: 'an OpenStack server needs a whole number of cpus' }];
     if (name === undefined) return [];
     const image = images.get(name);
